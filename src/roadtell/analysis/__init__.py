@@ -1,0 +1,1 @@
+"""The streaming core and batch runs."""

@@ -1,0 +1,1 @@
+"""Result types and the policy that turns scores into events."""

@@ -1,0 +1,1 @@
+"""Plain torch architectures, with no I/O."""

@@ -1,0 +1,1 @@
+"""Everything measured from the forward camera."""

@@ -1,0 +1,1 @@
+"""From metric state to a score for each vehicle and label."""

@@ -1,0 +1,1 @@
+"""Vehicles in one picture."""

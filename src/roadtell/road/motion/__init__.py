@@ -1,0 +1,1 @@
+"""The camera's own motion and the lane markings."""

@@ -1,0 +1,1 @@
+"""Simulated traffic, cameras and perception faults."""
