@@ -1,0 +1,69 @@
+"""Turns a Transformers object detector into an OpenVINO network with INT8 convolutions. Runs once per detector."""
+
+import logging
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from roadtell.errors import RoadtellError
+from roadtell.road.detection.calibration import calibration_pictures
+from roadtell.road.detection.cleanup import CLASS_NAMES
+from roadtell.runtime.building import builder_main, to_openvino
+from roadtell.runtime.hub import load_object_detector, model_folder
+from roadtell.runtime.network import NETWORK_FILE
+
+INPUT_WIDTH, INPUT_HEIGHT = 640, 352
+
+
+class RoadUserNetwork(torch.nn.Module):
+    """BGR bytes in; for each query, the probability of each of CLASS_NAMES and a box as fractions of the picture."""
+
+    mean: torch.Tensor
+    std: torch.Tensor
+    classes: torch.Tensor
+
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.model, preprocessing = load_object_detector(model_folder(name))
+        normalised = preprocessing.get("do_normalize", True)
+        self.register_buffer("mean", 255 * torch.tensor(preprocessing["image_mean"] if normalised else [0.0] * 3))
+        self.register_buffer("std", 255 * torch.tensor(preprocessing["image_std"] if normalised else [1.0] * 3))
+        names = [self.model.config.id2label.get(i, "").lower() for i in range(self.model.config.num_labels)]
+        self.register_buffer("classes", torch.tensor([[float(n in group) for group in CLASS_NAMES] for n in names]))
+        if not self.classes[:, 1:].any():
+            raise RoadtellError(f"{name}: none of its classes is a vehicle such as 'car'")
+        # A detector trained at one fixed size does badly at any other.
+        size: dict[str, Any] = preprocessing["size"] if isinstance(preprocessing.get("size"), dict) else {}
+        self.width, self.height = size.get("width") or INPUT_WIDTH, size.get("height") or INPUT_HEIGHT
+
+    def forward(self, bgr: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        found = self.model(pixel_values=((bgr.float().flip(-1) - self.mean) / self.std).permute(0, 3, 1, 2))
+        has_background_class = found.logits.shape[-1] > len(self.classes)
+        scores = found.logits.softmax(-1)[..., :-1] if has_background_class else found.logits.sigmoid()
+        centre, half = found.pred_boxes[..., :2], found.pred_boxes[..., 2:] / 2
+        return scores @ self.classes, torch.cat([centre - half, centre + half], dim=-1)
+
+
+def build(name: str, folder: Path, quantize: bool = True) -> None:
+    # Imported here, after roadtell.runtime has switched their telemetry off.
+    import nncf
+    import openvino as ov
+
+    print(f"Preparing the detector {name}. This happens once and takes a minute or two.", file=sys.stderr)
+    module = RoadUserNetwork(name)
+    pictures = [picture[None] for picture in calibration_pictures(module.width, module.height)]
+    network = to_openvino(module, [torch.from_numpy(pictures[0])])
+    if quantize:
+        nncf.set_log_level(logging.ERROR)
+        # INT8 attention and heads cost many detections and save little time.
+        in_float = nncf.IgnoredScope(types=["MatMul", "Softmax", "MVN", "ScaledDotProductAttention"], validate=False)
+        with redirect_stdout(sys.stderr):
+            network = nncf.quantize(network, nncf.Dataset(pictures), subset_size=len(pictures), ignored_scope=in_float)
+    ov.save_model(network, folder / NETWORK_FILE, compress_to_fp16=False)
+
+
+if __name__ == "__main__":
+    builder_main(build)

@@ -1,0 +1,30 @@
+"""Runs a compiled network on the CPU."""
+
+from pathlib import Path
+
+import openvino as ov
+
+from roadtell.arrays import Floats, Image
+from roadtell.errors import RoadtellError
+
+NETWORK_FILE = "network.xml"
+
+
+class Network:
+    def __init__(self, folder: Path, threads: int = 0) -> None:
+        """`threads` of 0 means every core."""
+        settings = {
+            "PERFORMANCE_HINT": "LATENCY",
+            "INFERENCE_PRECISION_HINT": "f32",  # or results would differ on CPUs that have bfloat16
+            "INFERENCE_NUM_THREADS": threads,
+            "ENABLE_CPU_PINNING": False,  # the decoder shares these cores
+        }
+        try:
+            compiled = ov.Core().compile_model(str(folder / NETWORK_FILE), "CPU", settings)
+        except RuntimeError as error:
+            raise RoadtellError(f"{folder}: this compiled model is damaged; delete the folder to rebuild it") from error
+        self.input_shapes = [tuple(port.shape) for port in compiled.inputs]
+        self._request = compiled.create_infer_request()
+
+    def __call__(self, *inputs: Image) -> tuple[Floats, ...]:
+        return self._request.infer(list(inputs), share_inputs=True).to_tuple()
