@@ -1,0 +1,133 @@
+"""One pass over a file: its pictures in display order, each with its time and number."""
+
+import heapq
+import math
+import os
+from collections import deque
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+from av.video.frame import VideoFrame
+from av.video.stream import VideoStream
+
+from roadtell.video.clock import Clock, slot
+from roadtell.video.container import DECODER_OPTIONS, format_name, is_cut_off, open_video
+
+_DEFAULT_RATE_HZ = 25
+_JOIN_GAP_S = 10.0  # in formats that can be joined end to end, a longer leap is a seam and not a pause
+_REORDER_DEPTH = 16  # the most pictures that H.264 can hold back
+# A second decoding thread gains nothing while the models keep the other cores busy.
+_THREADS = min(max((os.cpu_count() or 1) // 2, 1), 4)
+
+
+class Decoder:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._container, self._stream = open_video(path)
+        self._format = format_name(self._container)
+        self._codec = self._stream.codec_context
+        self._codec.options = dict(DECODER_OPTIONS)
+        self._codec.thread_type = "AUTO"
+        self._codec.thread_count = _THREADS
+        self._tick_s = float(self._stream.time_base or 0)
+        self._packets_end_s = 0.0
+        self._seen_keyframe = False
+        self._bad_pictures = 0
+        self._read_error: str | None = None
+
+        rate_hz = float(self._stream.guessed_rate or self._stream.average_rate or _DEFAULT_RATE_HZ)
+        self.clock = Clock(1 / rate_hz, _JOIN_GAP_S if self._format in ("mpegts", "mpeg") else math.inf)
+        self.pixel_aspect = float(self._stream.sample_aspect_ratio or 1)
+        self.header_duration_s = max(self._container.duration or 0, 0) / av.time_base
+        # Only in these does a timestamp identify a picture without reading those before it.
+        self.is_indexed = self._format in ("mov", "matroska")
+
+    def close(self) -> None:
+        self._container.close()
+
+    def pictures(self, rate_hz: float | None = None) -> Iterator[VideoFrame]:
+        """Every picture, or the first in each slot of 1 / `rate_hz` seconds. `clock` describes the latest."""
+        # HEVC's "non-reference" pictures can still be referred to from a higher temporal layer.
+        may_skip = self.is_indexed and self._codec.name == "h264"
+        recent_s: deque[float] = deque(maxlen=_REORDER_DEPTH)
+        spare_s: list[float] = []  # a heap of timestamps that the decoder was allowed to skip
+        last_slot = -1
+        for packet in self._packets():
+            spare = False
+            if rate_hz and may_skip and packet is not None and packet.pts is not None and not packet.is_discard:
+                packet_s = packet.pts * self._tick_s
+                if spare := self._follows_another_in_its_slot(packet_s, recent_s, rate_hz):
+                    heapq.heappush(spare_s, packet_s)
+                recent_s.append(packet_s)
+            self._codec.skip_frame = "NONREF" if spare else "DEFAULT"
+            for picture in self._decode(packet):
+                stamp_s = self._stamp_s(picture)
+                while spare_s and stamp_s is not None and spare_s[0] <= stamp_s:
+                    if (skipped_s := heapq.heappop(spare_s)) < stamp_s:
+                        self.clock.tick(skipped_s)
+                self.clock.tick(stamp_s)
+                this_slot = slot(self.clock.time_s, rate_hz) if rate_hz else self.clock.index
+                if this_slot > last_slot:
+                    last_slot = this_slot
+                    yield picture
+        for skipped_s in sorted(spare_s):
+            self.clock.tick(skipped_s)
+
+    def pictures_from(self, stamp_s: float) -> Iterator[tuple[float, VideoFrame]]:
+        """Pictures with their raw timestamps, from a keyframe near `stamp_s`. Only for an indexed file."""
+        try:
+            self._container.seek(round(stamp_s / self._tick_s), stream=self._stream)
+        except av.FFmpegError:
+            return
+        for packet in self._packets():
+            for picture in self._decode(packet):
+                if (picture_s := self._stamp_s(picture)) is not None:
+                    yield picture_s, picture
+
+    def damage(self) -> str | None:
+        """Why the file was read only in part. Meaningful once `pictures` has run to its end."""
+        if self._read_error:
+            return f"reading stopped after {self.clock.end_s:.1f} s: {self._read_error}"
+        if is_cut_off(self._path, self._container, self._stream, self._packets_end_s):
+            return f"the file is cut off after {self.clock.end_s:.1f} s"
+        if self._bad_pictures:
+            return f"{self._bad_pictures} of its pictures {'is' if self._bad_pictures == 1 else 'are'} damaged"
+        return None
+
+    def _follows_another_in_its_slot(self, stamp_s: float, others_s: deque[float], rate_hz: float) -> bool:
+        if self.clock.index < 0:  # slots are counted from the first picture, which has yet to come out
+            return False
+        earlier_s = max((other_s for other_s in others_s if other_s < stamp_s), default=None)
+        origin_s = self.clock.origin_s
+        return earlier_s is not None and slot(earlier_s - origin_s, rate_hz) == slot(stamp_s - origin_s, rate_hz)
+
+    def _packets(self) -> Iterator["av.Packet[VideoStream] | None"]:
+        """The video's packets, then None to drain the decoder, even after an error."""
+        try:
+            for packet in self._container.demux():
+                # Sound can outlast the pictures, and the header's duration covers both.
+                if (stamp := packet.dts if packet.pts is None else packet.pts) is not None:
+                    end_s = float((stamp + (packet.duration or 0)) * (packet.time_base or 0))
+                    self._packets_end_s = max(self._packets_end_s, end_s)
+                if packet.size and packet.stream_index == self._stream.index:
+                    self._seen_keyframe |= packet.is_keyframe
+                    yield packet  # type: ignore[misc]
+        except av.FFmpegError as error:
+            self._read_error = error.strerror
+        yield None
+
+    def _decode(self, packet: "av.Packet[VideoStream] | None") -> list[VideoFrame]:
+        try:
+            pictures = self._codec.decode(packet)
+        except av.FFmpegError:
+            # A recording may begin between keyframes and still be whole.
+            self._bad_pictures += self._seen_keyframe
+            return []
+        self._bad_pictures += sum(picture.is_corrupt for picture in pictures)
+        return pictures
+
+    def _stamp_s(self, picture: VideoFrame) -> float | None:
+        # AVI stores only decoding times, and FFmpeg's guesses at the others come out of order.
+        stamp = picture.dts if self._format == "avi" else picture.pts
+        return None if stamp is None else stamp * self._tick_s

@@ -1,0 +1,127 @@
+"""Reading a video from start to end, or at chosen moments."""
+
+import math
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
+from itertools import chain
+from os import PathLike
+from pathlib import Path
+from typing import Self
+
+import av
+from av.video.frame import VideoFrame
+
+from roadtell.arrays import Image
+from roadtell.errors import RoadtellError
+from roadtell.video.container import check_picture_size
+from roadtell.video.decoder import Decoder
+from roadtell.video.display import Display
+from roadtell.video.frame import Frame
+from roadtell.video.prefetch import prefetch
+
+_ROUNDING_S = 6e-4  # results give times to the millisecond
+_SEEK_BEYOND_S = 2.0  # decoding on is quicker than seeking to anything nearer
+
+
+class VideoReader:
+    """A video file, upright and with square pixels. Raises `RoadtellError` if not one picture can be read.
+
+    with VideoReader("drive.mp4") as video:
+        for frame in video.frames(rate_hz=10, max_pixels=640 * 360):
+            ...
+        print(video.duration_s, video.damage)
+    """
+
+    def __init__(self, path: str | PathLike[str], queue_length: int = 16) -> None:
+        self.path = Path(path)
+        self._queue_length = queue_length
+        self._passes = ExitStack()
+        with closing(Decoder(self.path)) as decoder:
+            display = _display(self.path, decoder, next(decoder.pictures(), None))
+        self.width, self.height = display.width, display.height
+        self.header_duration_s = decoder.header_duration_s  # 0 if unstated; good for a progress bar and no more
+        # These three are known once `frames` has run to its end.
+        self.duration_s = 0.0
+        self.picture_count = 0
+        self.damage: str | None = None  # why the file was read only in part
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._passes.close()
+
+    def frames(self, rate_hz: float | None = None, max_pixels: int | None = None) -> Iterator[Frame]:
+        """Every picture, or the first in each 1 / `rate_hz` seconds, shrunk to at most `max_pixels`.
+
+        Each call starts from the beginning. Decoding runs ahead on a thread of its own.
+        """
+        return self._passes.enter_context(closing(self._frames(rate_hz, max_pixels)))
+
+    def _frames(self, rate_hz: float | None, max_pixels: int | None) -> Generator[Frame, None, None]:
+        with closing(Decoder(self.path)) as decoder:
+            yield from prefetch(self._convert(decoder, rate_hz, max_pixels), self._queue_length)
+            self.duration_s, self.picture_count = decoder.clock.end_s, decoder.clock.index + 1
+            self.damage = decoder.damage()
+
+    def _convert(self, decoder: Decoder, rate_hz: float | None, max_pixels: int | None) -> Iterator[Frame]:
+        display = None
+        for picture in decoder.pictures(rate_hz):
+            display = display or _display(self.path, decoder, picture)
+            yield Frame(decoder.clock.time_s, decoder.clock.index, _image(self.path, display, picture, max_pixels))
+
+
+def pictures_at(
+    path: str | PathLike[str], times_s: Iterable[float], max_pixels: int | None = None
+) -> Iterator[tuple[float, Image]]:
+    """Each distinct time, in rising order, with the first picture at or after it, or the last if there is none.
+
+    The time of a `Frame` gives that frame's picture, even when rounded to the millisecond.
+    """
+    path = Path(path)
+    with closing(Decoder(path)) as decoder:
+        upcoming = ((decoder.clock.time_s, picture) for picture in decoder.pictures())
+        if (first := next(upcoming, None)) is None:
+            raise _no_picture(path)
+        picture_s, picture = first
+        display, origin_s = _display(path, decoder, picture), decoder.clock.origin_s
+        for time_s in sorted(set(times_s)):
+            if decoder.is_indexed and time_s - picture_s > _SEEK_BEYOND_S:
+                upcoming = ((stamp_s - origin_s, found) for stamp_s, found in _seek(decoder, origin_s, time_s))
+            while picture_s < time_s - _ROUNDING_S:
+                picture_s, picture = next(upcoming, (math.inf, picture))
+            yield time_s, _image(path, display, picture, max_pixels)
+
+
+def _seek(decoder: Decoder, origin_s: float, time_s: float) -> Iterator[tuple[float, VideoFrame]]:
+    """Pictures from no later than `time_s`. Files index keyframes by decoding time, so a seek can land late."""
+    margin_s = 0.0
+    while True:
+        pictures = decoder.pictures_from(origin_s + max(time_s - margin_s, 0))
+        first = next(pictures, None)
+        if first is not None and (first[0] - origin_s <= time_s + _ROUNDING_S or margin_s >= time_s):
+            return chain([first], pictures)
+        if margin_s >= time_s:
+            return pictures
+        margin_s = 2 * margin_s + 1
+
+
+def _display(path: Path, decoder: Decoder, first: VideoFrame | None) -> Display:
+    if first is None:
+        raise _no_picture(path)
+    check_picture_size(path, first.width, first.height)
+    return Display(first, decoder.pixel_aspect)
+
+
+def _image(path: Path, display: Display, picture: VideoFrame, max_pixels: int | None) -> Image:
+    try:
+        return display.image(picture, max_pixels)
+    except av.FFmpegError as error:
+        raise RoadtellError(f"{path}: its pictures cannot be converted to BGR ({error.strerror})") from error
+
+
+def _no_picture(path: Path) -> RoadtellError:
+    return RoadtellError(f"{path}: not one picture could be decoded")
