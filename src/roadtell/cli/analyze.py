@@ -1,0 +1,38 @@
+"""Find the manoeuvres in dashcam videos and write a report."""
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("paths", nargs="+", metavar="PATH", help="a video, or a folder to search for videos")
+    add("--out", required=True, type=Path, metavar="DIR", help="folder for the results; earlier ones there are kept")
+    # The library checks these three, so that Python callers get the same messages.
+    add("--camera", default="auto", metavar="auto|road", help="which way the camera faces; auto is the road")
+    add("--traffic", default="auto", metavar="auto|right|left", help="the side that traffic keeps to; auto infers it")
+    add("--device", default="auto", metavar="auto|cpu", help="where the models run; auto is the CPU")
+    add("--road-model", metavar="MODEL", help="name or folder of a behaviour model, in place of the default")
+    add("--detector", metavar="MODEL", help="name or folder of a Transformers object detector, in place of the default")
+    add("--tracks", metavar="FILE", help="your own boxes for one video, as MOT CSV, in place of detection and tracking")
+    add("--no-report", dest="report", action="store_false", help="do not write report.html or the events' pictures")
+
+
+def run(args: argparse.Namespace) -> int:
+    from roadtell.analysis.batch import analyze
+    from roadtell.cli.summary import print_summary
+
+    results = analyze(
+        args.paths,
+        args.out,
+        camera=args.camera,
+        traffic=args.traffic,
+        road_model=args.road_model,
+        detector=args.detector,
+        tracks=args.tracks,
+        report=args.report,
+        device=args.device,
+        progress=True,
+    )
+    print_summary(results, args.out, args.report)
+    return 0 if results.ok else 1

@@ -1,0 +1,52 @@
+"""What a run found, for the terminal."""
+
+from collections import Counter
+from pathlib import Path
+
+from roadtell.analysis.output import EVENTS_JSON, REPORT
+from roadtell.events.results import SEVERITIES, Results, VideoResult
+from roadtell.events.types import Event
+from roadtell.report import wording
+
+_MAX_EVENTS = 40
+
+
+def print_summary(results: Results, out: Path, report: bool) -> None:
+    """Each video with its events in order of time. From a long run, only the worst events are listed."""
+    listed = sorted(results.ranked()[:_MAX_EVENTS], key=lambda event: event.peak_s)
+    counts = Counter(event.video for event in results.events)
+    for video in results.videos:
+        print(f"{video.path}: {_outcome(video, counts[video.path])}")
+        for event in listed:
+            if event.video == video.path:
+                print(f"  {_line(event)}")
+
+    severities = Counter(event.severity for event in results.events)
+    total = wording.count(len(results.events), "event")
+    if results.events:
+        total += f" ({', '.join(f'{severities[name]} {name}' for name in SEVERITIES if severities[name])})"
+    read = sum(video.status != "failed" for video in results.videos)
+    print(f"\n{total} in {wording.count(read, 'video')}." if read else "\nNo video was analysed.")
+    if len(listed) < len(results.events):
+        print(f"The worst {len(listed)} are listed above.")
+    print(f"Events: {out / EVENTS_JSON}")
+    if report:
+        print(f"Report: {out / REPORT}")
+
+
+def _outcome(video: VideoResult, event_count: int) -> str:
+    if video.status == "failed":
+        return "not analysed"
+    parts = [f"{wording.count(event_count, 'event')} in {wording.duration(video.duration_s)}"]
+    if video.status == "partial":
+        parts.append("read in part")
+    if video.unknown:
+        reasons = ", ".join(dict.fromkeys(stretch.reason for stretch in video.unknown))
+        parts.append(f"{wording.duration(video.unknown_s)} not judged ({reasons})")
+    return "; ".join(parts)
+
+
+def _line(event: Event) -> str:
+    gap = dict(wording.evidence(event)).get("Gap")
+    text = f"{wording.clock(event.peak_s, 1):>7}  {event.severity:<8}  {event.label:<14}  {wording.sentence(event)}"
+    return f"{text} Gap about {gap}." if gap else text

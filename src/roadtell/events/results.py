@@ -1,0 +1,135 @@
+"""The outcome of a run, and its form in events.json."""
+
+import json
+import math
+from dataclasses import asdict, dataclass, field, fields, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args
+
+from roadtell.errors import RoadtellError
+from roadtell.events.types import Agent, Event, Severity, Unknown
+from roadtell.files import atomic_path
+
+FORMAT = 1
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)[::-1]  # worst first
+
+Status = Literal["ok", "partial", "failed"]
+Record = TypeVar("Record", Agent, Event, Unknown, "VideoResult")
+
+
+@dataclass(frozen=True, kw_only=True)
+class VideoResult:
+    """How far one input could be read and judged."""
+
+    path: str
+    camera: str
+    duration_s: float = 0.0
+    width: int | None = None
+    height: int | None = None
+    status: Status  # about reading the file; what could not be judged is in `unknown`
+    message: str | None = None
+    scores: str | None = None  # this and `tracks` are relative to the output folder
+    tracks: str | None = None
+    traffic: Literal["right", "left"] | None = None
+    camera_height_m: float | None = None
+    unknown: list[Unknown] = field(default_factory=list)
+
+    @property
+    def unknown_s(self) -> float:
+        """The time covered by `unknown`, counting overlaps once."""
+        total_s = reached_s = 0.0
+        for stretch in sorted(self.unknown, key=lambda stretch: stretch.start_s):
+            total_s += max(stretch.end_s - max(stretch.start_s, reached_s), 0)
+            reached_s = max(reached_s, stretch.end_s)
+        return total_s
+
+
+@dataclass(frozen=True)
+class Results:
+    """Videos in the order they were analysed, and their events by video and then by time."""
+
+    videos: list[VideoResult] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        """Whether every input was read whole."""
+        return all(video.status == "ok" for video in self.videos)
+
+    def ranked(self) -> list[Event]:
+        """The events, worst first and then most confident first."""
+        return sorted(self.events, key=lambda event: (SEVERITIES.index(event.severity), -event.confidence))
+
+
+def rounded(value: float) -> float:
+    """A plain float to three places, which for a time is a millisecond."""
+    if not math.isfinite(value):
+        raise ValueError(f"{value} is not a finite number")
+    return round(float(value), 3)
+
+
+def plain_event(event: Event) -> Event:
+    """The event as events.json holds it: no NumPy scalars, no false precision, and no evidence that is not finite."""
+    agent = event.agent
+    if agent is not None:
+        box = agent.box_xyxy
+        agent = Agent(
+            None if agent.id is None else int(agent.id),
+            agent.kind,
+            None if box is None else (int(box[0]), int(box[1]), int(box[2]), int(box[3])),
+        )
+    return replace(
+        event,
+        start_s=rounded(event.start_s),
+        peak_s=rounded(event.peak_s),
+        end_s=rounded(event.end_s),
+        confidence=rounded(event.confidence),
+        agent=agent,
+        target=event.target if event.target is None or event.target == "ego" else int(event.target),
+        evidence={key: rounded(value) for key, value in event.evidence.items() if math.isfinite(value)},
+    )
+
+
+def plain_unknown(stretch: Unknown) -> Unknown:
+    return Unknown(rounded(stretch.start_s), rounded(stretch.end_s), stretch.reason)
+
+
+def write_results(path: Path, results: Results) -> None:
+    with atomic_path(path) as scratch:
+        text = json.dumps({"format": FORMAT, **asdict(results)}, indent=1, allow_nan=False)
+        scratch.write_text(text + "\n", encoding="utf-8")
+
+
+def read_results(path: str | PathLike[str]) -> Results:
+    """Read an events.json. Keys that this version does not know are ignored."""
+    try:
+        document = json.loads(Path(path).read_bytes())
+        if document["format"] > FORMAT:
+            raise RoadtellError(
+                f"{path}: it has format {document['format']}, and this version of roadtell reads format {FORMAT}"
+            )
+        return Results([_video(entry) for entry in document["videos"]], [_event(entry) for entry in document["events"]])
+    except OSError as error:
+        raise RoadtellError(f"{path}: {error.strerror}") from error
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise RoadtellError(f"{path}: not an events.json from roadtell ({type(error).__name__}: {error})") from error
+
+
+def _video(entry: dict[str, Any]) -> VideoResult:
+    video = _record(VideoResult, entry)
+    if video.status not in get_args(Status):
+        raise ValueError(f"unknown status {video.status!r}")
+    unknown = [plain_unknown(_record(Unknown, stretch)) for stretch in entry["unknown"]]
+    return replace(video, duration_s=rounded(video.duration_s), unknown=unknown)
+
+
+def _event(entry: dict[str, Any]) -> Event:
+    if entry["severity"] not in SEVERITIES:
+        raise ValueError(f"unknown severity {entry['severity']!r}")
+    agent = None if entry["agent"] is None else _record(Agent, entry["agent"])
+    return plain_event(_record(Event, {**entry, "agent": agent}))
+
+
+def _record(kind: type[Record], entry: dict[str, Any]) -> Record:
+    return kind(**{known.name: entry[known.name] for known in fields(kind) if known.name in entry})

@@ -1,0 +1,107 @@
+"""report.html: one static page with no scripts and no network."""
+
+import base64
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from roadtell.assets import DEMO_VIDEO
+from roadtell.events.results import SEVERITIES, Results, VideoResult
+from roadtell.events.types import Event
+from roadtell.files import atomic_path
+from roadtell.report import wording
+from roadtell.report.pictures import picture_path
+from roadtell.road.labels import LABELS
+
+# The worst events' pictures travel inside the page. The rest are linked, so that a month of driving still opens.
+EMBEDDED_PICTURES = 200
+_TICK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
+_MAX_TICKS = 6
+
+
+@dataclass(frozen=True)
+class _Video:
+    result: VideoResult
+    anchor: str
+    name: str
+    simulated: bool
+
+    @property
+    def cause(self) -> str:
+        return (self.result.message or "").removeprefix(f"{Path(self.result.path)}: ")
+
+    @property
+    def ticks_s(self) -> range:
+        length_s = self.result.duration_s
+        step_s = next((step for step in _TICK_STEPS_S if length_s / step <= _MAX_TICKS), int(length_s / _MAX_TICKS))
+        return range(0, int(length_s * 0.92) + 1, step_s)  # a label at the very end would not fit
+
+    def percent(self, time_s: float) -> str:
+        return f"{min(max(100 * time_s / max(self.result.duration_s, 1e-3), 0), 100):.2f}%"
+
+
+@dataclass(frozen=True)
+class _Card:
+    event: Event
+    video: _Video
+    number: int
+    picture: str | None
+
+
+def write_report(path: Path, results: Results, picture_folders: Mapping[str, Path]) -> None:
+    """`picture_folders` says, by video path, where below the page's own folder `save_pictures` wrote."""
+    names = Counter(Path(video.path).name for video in results.videos)
+    videos = {video.path: _video(video, number, names) for number, video in enumerate(results.videos, 1)}
+    cards = [
+        _Card(event, videos[event.video], number, _picture(path, picture_folders.get(event.video), event, number))
+        for number, event in enumerate(results.ranked(), 1)
+    ]
+    environment = Environment(
+        loader=PackageLoader("roadtell.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = environment.get_template("report.html").generate(
+        wording=wording,
+        severities=SEVERITIES,
+        videos=list(videos.values()),
+        lanes=_lanes(cards),
+        theirs=[card for card in cards if not wording.is_ours(card.event)],
+        ours=[card for card in cards if wording.is_ours(card.event)],
+    )
+    with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", errors="replace") as file:
+        file.writelines(page)
+
+
+def _video(video: VideoResult, number: int, names: Counter[str]) -> _Video:
+    path = Path(video.path)
+    name = path.name if path.name and names[path.name] == 1 else video.path
+    return _Video(video, f"video-{number}", name, path.parts[-3:] == DEMO_VIDEO.parts[-3:])
+
+
+def _picture(page: Path, folder: Path | None, event: Event, rank: int) -> str | None:
+    if folder is None or not (path := picture_path(folder, event)).is_file():
+        return None
+    if rank > EMBEDDED_PICTURES:
+        return quote(path.relative_to(page.parent).as_posix())
+    return f"data:image/jpeg;base64,{base64.b64encode(path.read_bytes()).decode()}"
+
+
+def _lanes(cards: list[_Card]) -> dict[str, dict[tuple[bool, str], list[_Card]]]:
+    """For each video's anchor, its cards by whether the actor is our vehicle and by label."""
+
+    def order(card: _Card) -> tuple[bool, int, int]:
+        label = card.event.label
+        # The worst comes last, so it is drawn on top.
+        return wording.is_ours(card.event), LABELS.index(label) if label in LABELS else len(LABELS), -card.number
+
+    lanes: dict[str, dict[tuple[bool, str], list[_Card]]] = defaultdict(dict)
+    for card in sorted(cards, key=order):
+        lanes[card.video.anchor].setdefault((wording.is_ours(card.event), card.event.label), []).append(card)
+    return lanes
