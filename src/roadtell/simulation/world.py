@@ -1,11 +1,19 @@
 """The exact record of one simulated drive."""
 
-from dataclasses import dataclass
+import zipfile
+import zlib
+from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Literal
 
+import numpy as np
+
 from roadtell.arrays import Bools, Floats, Ints
+from roadtell.errors import RoadtellError
+from roadtell.files import atomic_path
 
 STEP_S = 0.1
+FORMAT = 1
 
 
 @dataclass(frozen=True)
@@ -26,3 +34,27 @@ class World:
     along_m: Floats  # road coordinate of the centre, growing the way the ego drives
     lateral_m: Floats  # road coordinate of the centre, growing to the ego's right
     route_xy_m: Floats  # (points, 2) the line itself, one point a metre: point i is at along_m == i
+    # The road's cross-section: lateral_m of each lane's edges, ascending, and for each lane between two of them the way
+    # it flows: 1 with the ego, -1 against, 0 for a median.
+    lane_edges_m: Floats = field(default_factory=lambda: np.zeros(0))
+    lane_flows: Ints = field(default_factory=lambda: np.zeros(0, int))
+    marked: bool = True  # whether the lanes are painted
+    junctions_m: Floats = field(default_factory=lambda: np.zeros(0))  # along_m of each crossroads
+
+
+def save_world(world: World, path: Path) -> None:
+    with atomic_path(path) as scratch, scratch.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, format=FORMAT, **vars(world))
+
+
+def load_world(path: Path) -> World:
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
+            if (found := int(stored["format"])) > FORMAT:
+                raise RoadtellError(f"{path}: format {found} is newer than format {FORMAT}; upgrade roadtell")
+            arrays = {item.name: stored[item.name] for item in fields(World)}
+    except OSError as error:
+        raise RoadtellError(f"{path}: {error.strerror}") from error
+    except (KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        raise RoadtellError(f"{path}: not a simulated drive, or damaged") from error
+    return World(**{name: array if array.ndim else array.item() for name, array in arrays.items()})
