@@ -47,7 +47,7 @@ def test_events_json_keeps_the_contract_and_equals_what_python_gets():
             "tracks": "tracks/a.csv",
             "traffic": "left",
             "camera_height_m": 1.3,
-            "unknown": [{"start_s": 1.5, "end_s": 1.9, "reason": "too dark"}],
+            "unknown": [{"start_s": 1.5, "end_s": 2.0, "reason": "too dark"}],
         }
     ]
     assert document["events"][0] == {

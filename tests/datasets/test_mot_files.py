@@ -37,6 +37,7 @@ def table(pictures):
         PLAIN.replace(",", "\t"),
         PLAIN.replace(",", "  "),
         PLAIN.replace(",", ", "),
+        PLAIN.replace(",", " ").replace(".", ","),
         PLAIN.replace(",", ";").replace(".", ","),
         "Tracks of 3 May 2026,,,,,,,,,\n\nframe,id,bb_left,bb_top,bb_width,bb_height,conf,x,y,z\n" + PLAIN,
         "Bild,Spur,links,oben,Breite,Höhe\n" + PLAIN,

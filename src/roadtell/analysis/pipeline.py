@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Literal
 
 from tqdm import tqdm
@@ -11,7 +12,7 @@ from roadtell.analysis import road_monitor
 from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.output import Tables
 from roadtell.events.results import VideoResult, plain_event, plain_unknown, rounded
-from roadtell.events.types import Event
+from roadtell.events.types import Event, Unknown
 from roadtell.report.tables import open_table
 from roadtell.video.reader import VideoReader
 
@@ -29,11 +30,13 @@ def analyze_video(
     progress: bool,
 ) -> tuple[VideoResult, list[Event]]:
     monitor = road_monitor.RoadMonitor(models, path, reader.width, reader.height, traffic)
+    last_s = 0.0
     with _open_tables(tables, monitor.labels) as record, _progress_bar(reader, progress) as bar:
         for frame in reader.frames(road_monitor.ANALYSIS_RATE_HZ, road_monitor.ANALYSIS_PIXELS):
             for step in monitor.update(frame, given.at(frame.index) if given else None):
                 record(step)
-            bar.update(min(frame.time_s, bar.total or math.inf) - bar.n)
+            last_s = frame.time_s
+            bar.update(min(last_s, bar.total or math.inf) - bar.n)
         events, unknown = monitor.finish()
 
         # Still inside the block, so that a failure here leaves no tables behind.
@@ -54,9 +57,14 @@ def analyze_video(
             camera_height_m=round(float(monitor.camera_height_m), 2)
             if math.isfinite(monitor.camera_height_m)
             else None,
-            unknown=[plain_unknown(stretch) for stretch in unknown],
+            unknown=[plain_unknown(_to_the_end(stretch, last_s, reader.duration_s)) for stretch in unknown],
         )
         return video, sorted(map(plain_event, events), key=lambda event: (event.start_s, event.peak_s))
+
+
+def _to_the_end(stretch: Unknown, last_s: float, duration_s: float) -> Unknown:
+    """The last picture analysed stands for those after it, or a wholly dark video would end in a judged moment."""
+    return replace(stretch, end_s=duration_s) if rounded(stretch.end_s) >= rounded(last_s) else stretch
 
 
 @contextmanager

@@ -102,7 +102,9 @@ def _separator(line: str) -> str | None:
 
 def _cells(line: str) -> list[str]:
     if (separator := _separator(line)) is None:
-        return line.replace(",", " ").replace(";", " ").split()
+        words = line.replace(",", ".").split()
+        # A line too short for any separator is split at all of them, for the sake of the error message.
+        return words if len(words) >= len(_SIZE_COLUMNS) else re.findall(r"[^\s,;|]+", line)
     cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
     return cells if separator == "," else [cell.replace(",", ".") for cell in cells]
 

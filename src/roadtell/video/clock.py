@@ -20,7 +20,7 @@ class Clock:
     or leap by more than `max_gap_s`, as in recordings joined end to end, the time carries on without a break.
     """
 
-    def __init__(self, interval_s: float, max_gap_s: float = math.inf) -> None:
+    def __init__(self, interval_s: float, max_gap_s: float) -> None:
         self.index = -1
         self.time_s = 0.0
         self.origin_s = 0.0  # the timestamp that stands for time 0

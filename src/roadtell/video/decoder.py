@@ -1,7 +1,6 @@
 """One pass over a file: its pictures in display order, each with its time and number."""
 
 import heapq
-import math
 import os
 from collections import deque
 from collections.abc import Iterator
@@ -16,6 +15,7 @@ from roadtell.video.container import DECODER_OPTIONS, format_name, is_cut_off, o
 
 _DEFAULT_RATE_HZ = 25
 _JOIN_GAP_S = 10.0  # in formats that can be joined end to end, a longer leap is a seam and not a pause
+_MAX_PAUSE_S = 3600.0  # in the rest, a longer one is a corrupt timestamp
 _REORDER_DEPTH = 16  # the most pictures that H.264 can hold back
 # A second decoding thread gains nothing while the models keep the other cores busy.
 _THREADS = min(max((os.cpu_count() or 1) // 2, 1), 4)
@@ -37,7 +37,7 @@ class Decoder:
         self._read_error: str | None = None
 
         rate_hz = float(self._stream.guessed_rate or self._stream.average_rate or _DEFAULT_RATE_HZ)
-        self.clock = Clock(1 / rate_hz, _JOIN_GAP_S if self._format in ("mpegts", "mpeg") else math.inf)
+        self.clock = Clock(1 / rate_hz, _JOIN_GAP_S if self._format in ("mpegts", "mpeg") else _MAX_PAUSE_S)
         self.pixel_aspect = float(self._stream.sample_aspect_ratio or 1)
         self.header_duration_s = max(self._container.duration or 0, 0) / av.time_base
         # Only in these does a timestamp identify a picture without reading those before it.
