@@ -25,7 +25,7 @@ class Boxes:
     def __getitem__(self, rows: Bools | Ints) -> Self:
         return type(self)(self.xyxy[rows], self.kinds[rows], self.confidence[rows], self.ids[rows])
 
-    def scaled(self, factor: float) -> Self:
+    def scaled(self, factor: float | Floats) -> Self:
         return type(self)(self.xyxy * factor, self.kinds, self.confidence, self.ids)
 
 

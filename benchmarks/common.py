@@ -1,0 +1,41 @@
+"""What the benchmarks share: where the data is, how a command is timed, and where figures go."""
+
+import json
+import os
+import platform
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from roadtell.files import atomic_path
+
+RESULTS = Path(__file__).parent / "results"
+ROADTELL = [sys.executable, "-m", "roadtell"]
+
+
+def data_folder() -> Path:
+    if not (folder := os.environ.get("ROADTELL_TEST_DATA")):
+        sys.exit("Set ROADTELL_TEST_DATA to the folder that holds road/clips and road/kitti; see docs/benchmarks.md.")
+    return Path(folder)
+
+
+def run_measured(command: list[str | Path]) -> dict[str, float]:
+    """Wall time, CPU time and peak memory of a command that must succeed."""
+    start_s = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {command}")
+    return {
+        "wall_s": round(time.perf_counter() - start_s, 2),
+        "cpu_s": round(usage.ru_utime + usage.ru_stime, 2),
+        "peak_mb": round(usage.ru_maxrss / 1024),
+    }
+
+
+def save(name: str, figures: dict[str, object]) -> None:
+    text = json.dumps({"machine": f"{platform.machine()}, {os.cpu_count()} cores", **figures}, indent=1)
+    print(text)
+    with atomic_path(RESULTS / f"{name}.json") as path:
+        path.write_text(text + "\n")

@@ -1,0 +1,167 @@
+"""Turns each vehicle's scores into events: one for each manoeuvre, however the score or the track flickers."""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from roadtell.arrays import Floats
+from roadtell.events.severity import SeverityLimits, measure, rounded, severity
+from roadtell.events.types import Agent, Event
+from roadtell.road.behaviour.scores import Scores
+from roadtell.road.boxes import ious
+from roadtell.road.kinds import KINDS
+from roadtell.road.scene import EGO_ID, NO_TARGET, Scene
+
+_LOOK_BACK_S = {"overtaking": 1.0, "lane_change": 5.0, "cutting": 2.0, "tailgating": 5.0, "weaving": 6.0}
+# The moment that shows a manoeuvre best is where this is least; for the other labels it is the moment it became clear.
+_PEAK_BY = {"cutting": "gap_m", "wrong_lane": "gap_m", "tailgating": "headway_s", "near_collision": "ttc_s"}
+
+
+@dataclass(frozen=True)
+class PolicySettings:
+    confirm_steps: int = 2  # in a row at or above the threshold
+    release_share: float = 0.6  # of the threshold, below which a manoeuvre has stopped
+    rejoin_s: float = 2.0  # the same vehicle doing the same again within this long is still the same manoeuvre
+    rejoin_pass_s: float = 6.0  # a slow pass stalls and goes on
+    severity: SeverityLimits = field(default_factory=SeverityLimits)
+
+
+@dataclass
+class _Moment:
+    time_s: float
+    agent: Agent
+    target: int
+    evidence: dict[str, float]
+
+
+@dataclass
+class _Manoeuvre:
+    label: str
+    ids: set[int]  # more than one when the tracker lost the actor and found it again
+    start_s: float
+    start_lateral_m: float
+    peak: _Moment
+    end_s: float = 0.0
+    confidence: float = 0.0
+    sideways_m: float = 0.0
+    xyxy: Floats = field(default_factory=lambda: np.full(4, np.nan))
+    seen_s: float = 0.0
+
+
+class Policy:
+    def __init__(
+        self, video: str, labels: Sequence[str], thresholds: Sequence[float], settings: PolicySettings | None = None
+    ) -> None:
+        self._video, self._labels, self._thresholds = video, labels, np.array(thresholds)
+        self._settings = settings or PolicySettings()
+        self._recent: deque[Scene] = deque()
+        self._runs: dict[tuple[int, int], int] = {}
+        self._open: list[_Manoeuvre] = []
+        self.raised: list[tuple[int, str]] = []  # actor and label of the manoeuvres that the last step began
+
+    def update(self, scene: Scene, scores: Scores) -> list[Event]:
+        """Take one step, with boxes in pixels as displayed. Returns the events that are now over."""
+        self._recent.append(scene)
+        while scene.time_s - self._recent[0].time_s > max(_LOOK_BACK_S.values()):
+            self._recent.popleft()
+        over = [m for m in self._open if scene.time_s - m.end_s > self._rejoin_s(m)]
+        self._open = [m for m in self._open if scene.time_s - m.end_s <= self._rejoin_s(m)]
+        for manoeuvre in self._open:
+            for row in (_row(scene, track) for track in manoeuvre.ids):
+                if row is not None:
+                    manoeuvre.xyxy, manoeuvre.seen_s = scene.xyxy[row], scene.time_s
+        runs, self.raised = {}, []
+        for row, column in np.argwhere(scores.values >= self._settings.release_share * self._thresholds).tolist():
+            key, score = (int(scene.ids[row]), column), float(scores.values[row, column])
+            before = self._runs.get(key, 0)
+            if score >= self._thresholds[column] or before >= self._settings.confirm_steps:
+                runs[key] = before + 1
+                if runs[key] >= self._settings.confirm_steps:
+                    self._extend(scene, row, self._labels[column], score, int(scores.targets[row, column]))
+        self._runs = runs
+        return [self._event(manoeuvre) for manoeuvre in over]
+
+    def finish(self) -> list[Event]:
+        """End whatever is still going on."""
+        over, self._open, self._runs = self._open, [], {}
+        self._recent.clear()
+        return [self._event(manoeuvre) for manoeuvre in over]
+
+    def _rejoin_s(self, manoeuvre: _Manoeuvre) -> float:
+        passing = manoeuvre.label == "overtaking" and EGO_ID not in manoeuvre.ids
+        return self._settings.rejoin_pass_s if passing else self._settings.rejoin_s
+
+    def _extend(self, scene: Scene, row: int, label: str, score: float, target: int) -> None:
+        track = int(scene.ids[row])
+        left, top, right, bottom = np.nan_to_num(scene.xyxy[row]).round().astype(int).tolist()
+        agent = Agent(track, KINDS[scene.kinds[row]], (left, top, right, bottom)) if row else Agent(None, "ego", None)
+        moment = _Moment(scene.time_s, agent, target, measure(scene, row, _row(scene, target)))
+        manoeuvre = next((m for m in self._open if m.label == label and _same_actor(m, scene, row)), None)
+        if manoeuvre is None:
+            manoeuvre = _Manoeuvre(label, set(), *self._beginning(scene, row, label), moment)
+            self._open.append(manoeuvre)
+            self.raised.append((track, label))
+        elif self._shows_better(label, moment, manoeuvre.peak):
+            manoeuvre.peak = moment
+        manoeuvre.ids.add(track)
+        manoeuvre.end_s = manoeuvre.seen_s = scene.time_s
+        manoeuvre.xyxy, manoeuvre.confidence = scene.xyxy[row], max(manoeuvre.confidence, score)
+        manoeuvre.sideways_m = float(scene.lateral_m[row]) - manoeuvre.start_lateral_m
+
+    @staticmethod
+    def _shows_better(label: str, moment: _Moment, peak: _Moment) -> bool:
+        key = _PEAK_BY.get(label)
+        if key is None or moment.evidence.get("gap_m", math.inf) < 1:  # any nearer and the actor leaves the picture
+            return False
+        return moment.evidence.get(key, math.inf) < peak.evidence.get(key, math.inf)
+
+    def _beginning(self, scene: Scene, row: int, label: str) -> tuple[float, float]:
+        """A manoeuvre is recognised part of the way through. Returns when, and where across the road, it began."""
+        track = int(scene.ids[row])
+        earliest_s = scene.time_s - _LOOK_BACK_S.get(label, 0.4)
+        sightings = [(old, _row(old, track)) for old in self._recent if old.time_s >= earliest_s]
+        times_s, laterals_m = np.array([(old.time_s, old.lateral_m[at]) for old, at in sightings if at is not None]).T
+        first = 0
+        if label in ("lane_change", "cutting"):
+            away_m = np.abs(laterals_m - laterals_m[-1])
+            first = int(np.flatnonzero(away_m >= 0.9 * away_m.max())[-1])
+        return float(times_s[first]), float(laterals_m[first])
+
+    def _event(self, manoeuvre: _Manoeuvre) -> Event:
+        peak = manoeuvre.peak
+        evidence = dict(peak.evidence)
+        if manoeuvre.label in ("lane_change", "cutting"):
+            evidence["sideways_m"] = manoeuvre.sideways_m
+        target: int | Literal["ego"] | None = peak.target
+        if peak.target in (EGO_ID, NO_TARGET):
+            target = "ego" if peak.target == EGO_ID else None
+        involves_ego = target == "ego" or peak.agent.id is None
+        return Event(
+            video=self._video,
+            camera="road",
+            label=manoeuvre.label,
+            start_s=round(manoeuvre.start_s, 3),
+            peak_s=round(peak.time_s, 3),
+            end_s=round(manoeuvre.end_s, 3),
+            confidence=round(manoeuvre.confidence, 2),
+            severity=severity(manoeuvre.label, evidence, involves_ego, self._settings.severity),
+            agent=peak.agent,
+            target=target,
+            evidence=rounded(evidence),
+        )
+
+
+def _row(scene: Scene, track: int) -> int | None:
+    rows = np.flatnonzero(scene.ids == track)
+    return int(rows[0]) if len(rows) else None
+
+
+def _same_actor(manoeuvre: _Manoeuvre, scene: Scene, row: int) -> bool:
+    """By id, or by a box where the actor's just was: a track that was lost, or doubled."""
+    if int(scene.ids[row]) in manoeuvre.ids:
+        return True
+    return scene.time_s - manoeuvre.seen_s < 1.5 and ious(manoeuvre.xyxy[None], scene.xyxy[row, None])[0, 0] > 0.35
