@@ -7,7 +7,7 @@ import numpy as np
 from roadtell.arrays import Bools, Floats
 from roadtell.road.boxes import areas
 from roadtell.simulation.hulls import Hull, hull
-from roadtell.simulation.motion import directions
+from roadtell.simulation.motion import directions, to_ground_frame
 from roadtell.simulation.world import World
 
 NEAR_M = 0.2
@@ -32,7 +32,8 @@ class Camera:
     def matrix(self, pitch_rad: Floats | float = 0.0) -> Floats:
         """(..., 3, 3), from right, down and forward of the lens to homogeneous pixels. Nose down is positive pitch."""
         matrix = np.zeros((*np.shape(pitch_rad), 3, 3))
-        matrix[:] = [[self.focal_px, 0, self.heading_x_px], [0, self.focal_px, self.horizon_y_px], [0, 0, 1]]
+        matrix[:] = np.diag([self.focal_px, self.focal_px, 1])
+        matrix[..., :2, 2] = self.heading_x_px, self.horizon_y_px
         matrix[..., 1, 2] -= self.focal_px * np.tan(pitch_rad)
         return matrix
 
@@ -69,12 +70,6 @@ def random_camera(rng: np.random.Generator, world: World) -> Camera:
         bonnet_y_px=height_px - below_px * rng.uniform(0.05, 0.5) * (rng.random() < 0.65),
         setback_m=rng.uniform(0, 0.3) if height_m > _LORRY_HEIGHT_M else rng.uniform(1.2, 1.8),
     )
-
-
-def to_ground_frame(offset_m: Floats, heading_rad: Floats) -> tuple[Floats, Floats]:
-    """How far right and how far forward a map offset is, for someone facing this way."""
-    cos, sin = np.cos(heading_rad), np.sin(heading_rad)
-    return offset_m[..., 0] * sin - offset_m[..., 1] * cos, offset_m[..., 0] * cos + offset_m[..., 1] * sin
 
 
 def placement(camera: Camera, x_m: Floats, z_m: Floats, yaw_rad: Floats, sizes_m: Floats) -> Floats:
@@ -126,9 +121,8 @@ def _boxes(shape: Hull, to_picture: Floats, limit_px: Floats) -> Floats:
     x, y, depth = points.transpose(1, 0, 2)
     # How far each corner is inside each side of the field of view.
     inside = np.stack([x, y, limit_px[0] * depth - x, limit_px[1] * depth - y, depth - NEAR_M], axis=1)
-    beyond = inside < 0
-    missed = beyond.all(2).any(1)
-    cut = beyond.any((1, 2)) & ~missed
+    missed = (inside.max(2) < 0).any(1)
+    cut = (inside.min((1, 2)) < 0) & ~missed
     xyxy = np.where(missed[:, None], 0, _bounds(points))
     xyxy[cut] = _clipped_boxes(shape, to_picture[cut], points[cut], inside[cut], limit_px)
     return xyxy.clip(0, np.tile(limit_px, 2))

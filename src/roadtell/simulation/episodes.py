@@ -62,11 +62,13 @@ def left_behind(script: Script, start_s: float, end_s: float) -> list[Plan]:
 def pass_another(script: Script, start_s: float, end_s: float) -> list[Plan]:
     """One vehicle passes another ahead of the ego, and may cut in on it."""
     level_s, lane = script.between(start_s + 1, end_s - 1), script.any_lane(start_s)
-    own_mps, faster_mps = script.between(-2.5, 1.5), script.between(1.5, 4 + 0.2 * script.cruise_mps)
-    passed = script.vehicle(script.pace([level_s + 2, level_s + 6], [own_mps, 2]), script.in_lane_m(lane))
+    passed = script.leader(start_s, end_s, script.between(0.5, 2), lane)
     passed.ahead_of(script.ego, 6 + _in_sight_m(script), level_s)
-    passing_lane = script.next_lane(lane)
-    passer = script.vehicle(passed.speed_mps + faster_mps, script.in_lane_m(passing_lane))
+    passing_lane, faster_mps = script.next_lane(lane), script.between(1.5, 4 + 0.2 * script.cruise_mps)
+    # In the ego's own lane it cannot have come up from behind, so it starts out slower.
+    earlier_mps = -2 if passing_lane == script.ego_lane(start_s) else faster_mps
+    speed_mps = script.pace([level_s - 7, level_s - 2, level_s + 8], [earlier_mps, faster_mps, faster_mps + 3])
+    passer = script.vehicle(speed_mps, script.in_lane_m(passing_lane))
     passer.ahead_of(passed, 0, level_s)
     if passing_lane < 0 or script.chance(0.5):
         _shift_to(passer, level_s + script.between(0, 2.5), script.between(2, 5), script.in_lane_m(lane))

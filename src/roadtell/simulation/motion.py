@@ -10,6 +10,12 @@ def directions(heading_rad: Floats) -> Floats:
     return np.stack([np.cos(heading_rad), np.sin(heading_rad)], axis=-1)
 
 
+def to_ground_frame(offset_m: Floats, heading_rad: Floats) -> tuple[Floats, Floats]:
+    """How far right and how far forward a map offset is, for someone facing this way."""
+    cos, sin = np.cos(heading_rad), np.sin(heading_rad)
+    return offset_m[..., 0] * sin - offset_m[..., 1] * cos, offset_m[..., 0] * cos + offset_m[..., 1] * sin
+
+
 def ease(progress: Floats) -> Floats:
     """Rise from 0 to 1 as `progress` does, starting and ending gently."""
     return (1 - np.cos(np.pi * np.clip(progress, 0, 1))) / 2

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from roadtell.arrays import Floats, Ints
-from roadtell.simulation.motion import directions, drift, sample
+from roadtell.simulation.motion import directions, drift, sample, to_ground_frame
 
 # Road behind the ego's start and beyond its finish, so that nothing near it runs off either end.
 MARGIN_M = 170
@@ -47,12 +47,11 @@ class Route:
     def to_road(self, xy_m: Floats) -> tuple[Floats, Floats]:
         """The inverse of `to_map`, from the nearest point of the line."""
         along_m = np.asarray(self._tree.query(xy_m)[1], float)
-        offset_m = xy_m - sample(self.xy_m, along_m)
         heading_rad = self.heading_rad(along_m)
-        return (
-            along_m + (offset_m * directions(heading_rad)).sum(-1),
-            (offset_m * directions(heading_rad - np.pi / 2)).sum(-1),
-        )
+        lateral_m, ahead_m = to_ground_frame(xy_m - sample(self.xy_m, along_m), heading_rad)
+        # Round the outside of a bend, a metre travelled is less than a metre of the line.
+        curvature_per_m = self.heading_rad(along_m + 0.5) - self.heading_rad(along_m - 0.5)
+        return along_m + ahead_m / np.maximum(1 + curvature_per_m * lateral_m, 0.3), lateral_m
 
 
 def random_bends(rng: np.random.Generator, length_m: int, speed_mps: float) -> Floats:

@@ -22,7 +22,7 @@ Episode = Callable[[Script, float, float], list[Plan]]
 
 # The script runs on beyond both ends of the drive, which can therefore start or stop in mid-manoeuvre.
 _LEAD_IN_S, _RUN_OUT_S = 8, 30
-_ATTEMPTS = 16
+_ATTEMPTS = 20
 _TOWN_MPS = 20  # above this there are no junctions, parked cars or stops
 
 
@@ -38,19 +38,19 @@ class _Act:
 _PASSING: Mapping[Episode, float] = {episodes.pass_ego: 5, episodes.fall_behind: 3, episodes.change_lane: 2}
 _ANYWHERE: Mapping[Episode, float] = {
     episodes.pass_ego: 4,
-    episodes.pass_another: 2,
+    episodes.pass_another: 3,
     episodes.change_lane: 4,
     episodes.cut_in: 4,
     episodes.sweep_across: 1.2,
-    hazards.wrong_side: 1.2,
-    hazards.head_on: 0.6,
+    hazards.wrong_side: 2,
+    hazards.head_on: 1,
     hazards.brush_past: 1,
 }
 _IN_TOWN: Mapping[Episode, float] = {
     **_ANYWHERE,
     episodes.sweep_across: 3,
-    hazards.wrong_side: 3,
-    hazards.head_on: 2,
+    hazards.wrong_side: 5,
+    hazards.head_on: 3.5,
     hazards.brush_past: 2.5,
     hazards.cross: 2,
     hazards.turn_in: 1,
@@ -61,7 +61,8 @@ _SLOW_TO_UNFOLD: Mapping[Episode, float] = {episodes.lead: 5, episodes.follow_an
 def _acts(script: Script) -> list[_Act]:
     town = script.cruise_mps < _TOWN_MPS
     emergencies: dict[Episode, float] = {hazards.brake_ahead: 3, hazards.pull_out: 2, hazards.dart_across: 1.5 * town}
-    scooters: tuple[Mapping[Episode, float], ...] = ({hazards.gather: 1},) * int(script.mix[MOTORCYCLE] / 10)
+    scooter: Mapping[Episode, float] = {hazards.gather: 1}
+    scooters = [scooter] * int(script.mix[MOTORCYCLE] / 10)
     return [
         _Act(ego_moves.cruise, 5, (_IN_TOWN if town else _ANYWHERE, _PASSING)),
         _Act(ego_moves.settle, 4, (_SLOW_TO_UNFOLD, _IN_TOWN if town else _PASSING)),
@@ -119,9 +120,9 @@ def scripted_drive(seed: int, steps: int) -> World:
     while now_s < shown.stop * STEP_S - 2:
         act = acts[_pick(rng, {number: act.weight for number, act in enumerate(acts)})]
         start_s, end_s, now_s = act.move(script, now_s)
-        # Episodes that explain the ego's move get the road first, then the rest in order of importance.
-        first = 1 if act.move is ego_moves.cruise else 0
-        scenes += [(rank, table, start_s, end_s) for rank, table in enumerate(act.tables, first)]
+        # An episode that explains why the ego brakes, stops or turns gets the road first; the rest draw lots.
+        first = 0 if script.ego_mps(end_s) < 0.7 * script.cruise_mps else 1
+        scenes += [(rank + rng.random(), table, start_s, end_s) for rank, table in enumerate(act.tables, first)]
     ego.speed_mps *= 1 + 0.012 * drift(rng, ego.times_s / 3)
     ego.lateral_m += wander_m(rng, ego.travelled_m, script.cruise_mps)
 

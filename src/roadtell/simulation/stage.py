@@ -8,7 +8,7 @@ import numpy as np
 
 from roadtell.arrays import Bools, Floats
 from roadtell.simulation.fleet import Body
-from roadtell.simulation.motion import directions
+from roadtell.simulation.motion import to_ground_frame
 from roadtell.simulation.roads import Lanes, Route
 from roadtell.simulation.world import STEP_S, World
 
@@ -52,7 +52,7 @@ def overlapping(first: Track, second: Track, headway_s: float = 0) -> Bools:
     ]
     # Two rectangles are apart exactly when a side of one of them separates them.
     for (heading_rad, long_m, wide_m), (_, other_long_m, other_wide_m) in (sides, sides[::-1]):
-        ahead_m, aside_m = (np.abs((offset_m[steps] * directions(heading_rad + a)).sum(1)) for a in (0, np.pi / 2))
+        aside_m, ahead_m = np.abs(to_ground_frame(offset_m[steps], heading_rad))
         touching[steps] &= ahead_m < long_m + other_long_m * cos + other_wide_m * sin + _CLEARANCE_M
         touching[steps] &= aside_m < wide_m + other_long_m * sin + other_wide_m * cos + _CLEARANCE_M
     return touching

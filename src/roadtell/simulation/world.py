@@ -4,7 +4,7 @@ import zipfile
 import zlib
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -52,7 +52,7 @@ def load_world(path: Path) -> World:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
             if (found := int(stored["format"])) > FORMAT:
                 raise RoadtellError(f"{path}: format {found} is newer than format {FORMAT}; upgrade roadtell")
-            arrays = {item.name: stored[item.name] for item in fields(World)}
+            arrays: dict[str, Any] = {item.name: stored[item.name] for item in fields(World)}
     except OSError as error:
         raise RoadtellError(f"{path}: {error.strerror}") from error
     except (KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
