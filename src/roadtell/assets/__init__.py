@@ -3,3 +3,4 @@
 from pathlib import Path
 
 DEMO_VIDEO = Path(__file__).with_name("demo.mp4")
+SHIPPED_AGENTS = Path(__file__).with_name("agents")

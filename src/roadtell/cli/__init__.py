@@ -15,7 +15,7 @@ from importlib import import_module
 
 from roadtell.errors import RoadtellError, UsageError
 
-COMMANDS = ("analyze", "demo")
+COMMANDS = ("analyze", "demo", "simulate", "train", "evaluate")
 
 logger = logging.getLogger("roadtell")
 

@@ -44,6 +44,7 @@ class _Manoeuvre:
     ids: set[int]  # more than one when the tracker lost the actor and found it again
     start_s: float
     start_lateral_m: float
+    raised_s: float
     peak: _Moment
     end_s: float = 0.0
     confidence: float = 0.0
@@ -61,7 +62,6 @@ class Policy:
         self._recent: deque[Scene] = deque()
         self._runs: dict[tuple[int, int], int] = {}
         self._open: list[_Manoeuvre] = []
-        self.raised: list[tuple[int, str]] = []  # actor and label of the manoeuvres that the last step began
 
     def update(self, scene: Scene, scores: Scores) -> list[Event]:
         """Take one step, with boxes in pixels as displayed. Returns the events that are now over."""
@@ -74,7 +74,7 @@ class Policy:
             for row in (_row(scene, track) for track in manoeuvre.ids):
                 if row is not None:
                     manoeuvre.xyxy, manoeuvre.seen_s = scene.xyxy[row], scene.time_s
-        runs, self.raised = {}, []
+        runs = {}
         for row, column in np.argwhere(scores.values >= self._settings.release_share * self._thresholds).tolist():
             key, score = (int(scene.ids[row]), column), float(scores.values[row, column])
             before = self._runs.get(key, 0)
@@ -102,9 +102,8 @@ class Policy:
         moment = _Moment(scene.time_s, agent, target, measure(scene, row, _row(scene, target)))
         manoeuvre = next((m for m in self._open if m.label == label and _same_actor(m, scene, row)), None)
         if manoeuvre is None:
-            manoeuvre = _Manoeuvre(label, set(), *self._beginning(scene, row, label), moment)
+            manoeuvre = _Manoeuvre(label, set(), *self._beginning(scene, row, label), scene.time_s, moment)
             self._open.append(manoeuvre)
-            self.raised.append((track, label))
         elif self._shows_better(label, moment, manoeuvre.peak):
             manoeuvre.peak = moment
         manoeuvre.ids.add(track)
@@ -152,6 +151,7 @@ class Policy:
             agent=peak.agent,
             target=target,
             evidence=rounded(evidence),
+            raised_s=round(manoeuvre.raised_s, 3),
         )
 
 

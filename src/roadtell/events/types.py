@@ -28,6 +28,7 @@ class Event:
     agent: Agent | None
     target: int | Literal["ego"] | None
     evidence: dict[str, float] = field(default_factory=dict)
+    raised_s: float | None = None  # when it was recognised; `start_s` looks back from there to where it began
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ def follow_points(before: Image, after: Image, points: Floats, guess: Floats, wi
         return points, np.zeros(0, bool)
     start = points.astype(np.float32)
     moved, found = _lucas_kanade(before, after, start, guess, window_px, levels=3)
-    back, found_back = _lucas_kanade(after, before, moved, start, window_px, levels=1)
+    back, found_back = _lucas_kanade(after, before, moved, start, window_px, levels=0)
     slack_px = 0.5 + 0.05 * np.hypot(*(moved - start).T)
     return moved.astype(float), found & found_back & (np.hypot(*(back - start).T) < slack_px)
 

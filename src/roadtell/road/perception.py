@@ -8,6 +8,7 @@ from roadtell.road.motion.estimator import MotionEstimator
 from roadtell.road.motion.types import EgoMotion
 from roadtell.road.mounting import Mounting
 from roadtell.road.picture import lifted_grey
+from roadtell.road.tracking.box_flow import measure_box_flow
 from roadtell.road.tracking.schedule import DetectionSchedule
 from roadtell.road.tracking.tracker import Tracker
 
@@ -15,7 +16,9 @@ from roadtell.road.tracking.tracker import Tracker
 class Perception:
     """One unbroken run of pictures of one size."""
 
-    def __init__(self, detect: Callable[[Image], Boxes] | None, width: int, height: int, first_id: int = 1) -> None:
+    def __init__(
+        self, detect: Callable[[Image, float], Boxes] | None, width: int, height: int, first_id: int = 1
+    ) -> None:
         self._detect = detect
         self._tracker = Tracker(width, height, first_id)
         self._schedule = DetectionSchedule()
@@ -34,9 +37,11 @@ class Perception:
         motion = EgoMotion()
         if self._last:
             last_s, last_grey = self._last
-            self._tracker.follow(last_grey, grey, time_s - last_s)
+            dt_s = time_s - last_s
+            flow = measure_box_flow(last_grey, grey, self._tracker.occupied(), dt_s * self._tracker.drifts_px_s())
+            self._tracker.follow(flow, dt_s)
             occupied = self._tracker.occupied() if given is None else given.xyxy
-            motion = self._motion.update(last_grey, grey, time_s - last_s, occupied, mounting)
+            motion = self._motion.update(last_grey, grey, dt_s, occupied, mounting)
         self._last = time_s, grey
         if given is not None:
             return given, motion
@@ -45,5 +50,5 @@ class Perception:
         if self._schedule.due(
             time_s, unrest=self._tracker.unrest(), entering=self._motion.entering, standing=self._motion.standing
         ):
-            self._tracker.correct(self._detect(image), time_s)
+            self._tracker.correct(self._detect(image, mounting.horizon_y_px), time_s)
         return self._tracker.vehicles(time_s), motion

@@ -26,8 +26,9 @@ def lifted_grey(image: Image) -> Image:
 def why_unreadable(image: Image) -> str | None:
     height, width = image.shape[:2]
     # The margins hold burnt-in clocks and logos, which show even when nothing else does.
-    middle = image[height // 8 : height - height // 8 : 4, width // 8 : width - width // 8 + 1 : 4].max(axis=2)
-    darkest, bright, brightest = np.percentile(middle, [2, 90, 98])
+    middle = image[height // 8 : height - height // 8 : 4, width // 8 : width - width // 8 : 4]
+    levels = np.bincount(np.maximum(np.maximum(middle[..., 0], middle[..., 1]), middle[..., 2]).ravel()).cumsum()
+    darkest, bright, brightest = np.searchsorted(levels, levels[-1] * np.array([0.02, 0.9, 0.98]))
     if bright < 14:
         return TOO_DARK
     return NO_PICTURE if brightest - darkest < 10 else None

@@ -20,6 +20,7 @@ class Scene:
     ids: Ints
     kinds: Ints
     xyxy: Floats  # NaN for the ego
+    confidence: Floats  # that the box is on a vehicle
     size_m: Floats  # width and length
     range_m: Floats  # along the road, from the camera to the vehicle's near end
     offset_m: Floats  # of its centre, from the line that the ego would follow by keeping its place on the road

@@ -10,12 +10,17 @@ import torch
 
 from roadtell.errors import RoadtellError
 from roadtell.runtime.cache import BUILD_REFUSED
+from roadtell.runtime.network import NETWORK_FILE
 
 
 def to_openvino(module: torch.nn.Module, example: Sequence[torch.Tensor]) -> ov.Model:
     """Convert for inputs of exactly the example's shapes."""
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         return ov.convert_model(module.eval(), example_input=tuple(example), input=[list(x.shape) for x in example])
+
+
+def save_network(network: ov.Model, folder: Path) -> None:
+    ov.save_model(network, folder / NETWORK_FILE, compress_to_fp16=False)
 
 
 def builder_main(build: Callable[[str, Path], None]) -> None:

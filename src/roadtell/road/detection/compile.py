@@ -11,11 +11,10 @@ import torch
 from roadtell.errors import RoadtellError
 from roadtell.road.detection.calibration import calibration_pictures
 from roadtell.road.detection.cleanup import CLASS_NAMES
-from roadtell.runtime.building import builder_main, to_openvino
+from roadtell.runtime.building import builder_main, save_network, to_openvino
 from roadtell.runtime.hub import load_object_detector, model_folder
-from roadtell.runtime.network import NETWORK_FILE
 
-INPUT_WIDTH, INPUT_HEIGHT = 640, 352
+INPUT_WIDTH, INPUT_HEIGHT = 640, 256
 
 
 class RoadUserNetwork(torch.nn.Module):
@@ -25,7 +24,7 @@ class RoadUserNetwork(torch.nn.Module):
     std: torch.Tensor
     classes: torch.Tensor
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, input_height: int) -> None:
         super().__init__()
         self.model, preprocessing = load_object_detector(model_folder(name))
         normalised = preprocessing.get("do_normalize", True)
@@ -37,7 +36,7 @@ class RoadUserNetwork(torch.nn.Module):
             raise RoadtellError(f"{name}: none of its classes is a vehicle such as 'car'")
         # A detector trained at one fixed size does badly at any other.
         size: dict[str, Any] = preprocessing["size"] if isinstance(preprocessing.get("size"), dict) else {}
-        self.width, self.height = size.get("width") or INPUT_WIDTH, size.get("height") or INPUT_HEIGHT
+        self.width, self.height = size.get("width") or INPUT_WIDTH, size.get("height") or input_height
 
     def forward(self, bgr: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         found = self.model(pixel_values=((bgr.float().flip(-1) - self.mean) / self.std).permute(0, 3, 1, 2))
@@ -47,13 +46,11 @@ class RoadUserNetwork(torch.nn.Module):
         return scores @ self.classes, torch.cat([centre - half, centre + half], dim=-1)
 
 
-def build(name: str, folder: Path, quantize: bool = True) -> None:
-    # Imported here, after roadtell.runtime has switched their telemetry off.
-    import nncf
-    import openvino as ov
+def build(name: str, folder: Path, quantize: bool = True, input_height: int = INPUT_HEIGHT) -> None:
+    import nncf  # only after roadtell.runtime has switched its telemetry off
 
     print(f"Preparing the detector {name}. This happens once and takes a minute or two.", file=sys.stderr)
-    module = RoadUserNetwork(name)
+    module = RoadUserNetwork(name, input_height)
     pictures = [picture[None] for picture in calibration_pictures(module.width, module.height)]
     network = to_openvino(module, [torch.from_numpy(pictures[0])])
     if quantize:
@@ -62,7 +59,7 @@ def build(name: str, folder: Path, quantize: bool = True) -> None:
         in_float = nncf.IgnoredScope(types=["MatMul", "Softmax", "MVN", "ScaledDotProductAttention"], validate=False)
         with redirect_stdout(sys.stderr):
             network = nncf.quantize(network, nncf.Dataset(pictures), subset_size=len(pictures), ignored_scope=in_float)
-    ov.save_model(network, folder / NETWORK_FILE, compress_to_fp16=False)
+    save_network(network, folder)
 
 
 if __name__ == "__main__":

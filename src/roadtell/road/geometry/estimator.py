@@ -8,7 +8,7 @@ from roadtell.arrays import Floats
 from roadtell.road.boxes import Boxes
 from roadtell.road.geometry.calibration import Calibration
 from roadtell.road.geometry.traffic_side import TrafficSide
-from roadtell.road.geometry.vehicles import VX, VZ, VehicleFilter, X, Z, hidden_edges
+from roadtell.road.geometry.vehicles import VX, VZ, VehicleFilter, X, Z, hidden_edges, on_the_ground
 from roadtell.road.kinds import CAR, EGO, SIZES_M
 from roadtell.road.motion.types import EgoMotion
 from roadtell.road.mounting import Mounting
@@ -42,6 +42,8 @@ class SceneEstimator:
     def update(self, time_s: float, boxes: Boxes, motion: EgoMotion) -> Scene:
         dt_s, self._time_s = min(time_s - self._time_s, 1.0), time_s
         hidden = hidden_edges(boxes, self.mounting)
+        grounded = on_the_ground(boxes, hidden, self.mounting)
+        boxes, hidden = boxes[grounded], hidden[grounded]
         sizes = boxes.xyxy[:, 2:] - boxes.xyxy[:, :2]
         whole = (boxes.kinds == CAR) & ~hidden.any(1) & (sizes[:, 1] < 0.25 * self.mounting.focal_px)
         ages = self._vehicles.ages(boxes.ids[whole])
@@ -56,7 +58,7 @@ class SceneEstimator:
         z = np.maximum(state[:, Z] + SIZES_M[boxes.kinds, 2] / 4, 0)
         offset_m = state[:, X] - self._road_heading * z - self._curvature * z**2 / 2
         # The filter takes a box's errors to be fresh in each picture, but they last, and so do those of the road.
-        coarse = 1.2 / np.maximum(sizes[:, 1], 1) + 0.1 * hidden.any(1)
+        coarse = 1.2 / np.maximum(sizes[:, 1], 1) + 0.1 * hidden.any(1) + 0.2 * np.maximum(0.9 - boxes.confidence, 0)
         road_sigma_m = self._road_sigma * (z + z**2 / 30)
         offset_sigma_m = np.sqrt(sigma[:, X] ** 2 + road_sigma_m**2 + (offset_m * (0.06 + coarse)) ** 2)
         # Going round a bend together swings a vehicle sideways; only the rest is a change of range.
@@ -72,6 +74,7 @@ class SceneEstimator:
             ids=np.append(EGO_ID, boxes.ids),
             kinds=kinds,
             xyxy=np.vstack([np.full(4, np.nan), boxes.xyxy]),
+            confidence=with_ego(boxes.confidence, 1.0),
             size_m=SIZES_M[kinds][:, ::2],
             range_m=with_ego(state[:, Z], ego_rear_m(SIZES_M[EGO, 2], mounting.height_m)),
             offset_m=with_ego(offset_m),

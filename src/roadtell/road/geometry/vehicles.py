@@ -9,7 +9,7 @@ import numpy as np
 
 from roadtell.arrays import Bools, Floats, Ints
 from roadtell.road.boxes import Boxes
-from roadtell.road.kinds import CAR, KINDS, MOTORCYCLE, SIZES_M
+from roadtell.road.kinds import CAR, MOTORCYCLE, SIZES_M
 from roadtell.road.mounting import Mounting
 
 # The state: sideways place of the centre, range to the near end, their rates, the vehicle's size, and the tilt of
@@ -21,8 +21,8 @@ BORDER_SHARE = 0.008
 
 _SIZE_DOUBT = np.array([0, 0.1, 0.28, 0.15, 0.12, 0.12])  # by kind
 _OUTWARD = np.array([-1, -1, 1, 1])
+_SHAKE = np.kron(np.ones((2, 2)), np.diag([0.002, 0.005]) ** 2)
 _GRID_Z = np.concatenate([[-3.0, -2.0, -1.0, 0.0, 0.6], np.geomspace(1.2, 160, 56)])
-assert len(_SIZE_DOUBT) == len(KINDS)
 
 
 @dataclass
@@ -49,6 +49,15 @@ def hidden_edges(boxes: Boxes, mounting: Mounting) -> Bools:
     return hidden
 
 
+def on_the_ground(boxes: Boxes, hidden: Bools, mounting: Mounting) -> Bools:
+    """False for signs, bridges and loads taken for vehicles: large, yet ending at or above the horizon."""
+    tall_px = boxes.xyxy[:, BOTTOM] - boxes.xyxy[:, TOP]
+    least_px = 0.5 * tall_px * mounting.height_m / SIZES_M[boxes.kinds, 1].clip(min=2)
+    slack_px = 0.025 * mounting.focal_px + 2 * mounting.horizon_sigma_px
+    below_px = boxes.xyxy[:, BOTTOM] - mounting.horizon_y_px
+    return below_px > np.where(hidden[:, BOTTOM], 0, least_px) - slack_px
+
+
 def _project(state: Floats, length_m: Floats, camera_m: float) -> tuple[Floats, Floats]:
     """A block's edges as tangents of the angles from the vanishing point, and their slopes by the state."""
     x, z, width, height = state[..., X], state[..., Z], state[..., WIDTH], state[..., HEIGHT]
@@ -70,7 +79,7 @@ def _edge_noise(seen: Floats, focal_px: float) -> Floats:
     """Covariance of the four edges: their own jitter, and the shake of the picture that they share."""
     wide, tall = seen[:, RIGHT] - seen[:, LEFT], seen[:, BOTTOM] - seen[:, TOP]
     own = 0.8 / focal_px + 0.035 * np.stack([wide, tall, wide, tall], axis=1) + 0.03 * seen**2
-    return own[:, :, None] ** 2 * np.eye(4) + np.kron(np.ones((2, 2)), np.diag([0.002, 0.005]) ** 2)
+    return own[:, :, None] ** 2 * np.eye(4) + _SHAKE
 
 
 def _may_be_cut(seen: Floats, hidden: Bools) -> Bools:

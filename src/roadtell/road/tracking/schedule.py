@@ -2,7 +2,7 @@
 
 import math
 
-AVERAGE_HZ = 2.0
+AVERAGE_HZ = 1.8
 BURST = 6.0  # detections that quiet stretches may save up for a busy one
 URGENT_S, USUAL_S, QUIET_S, STILL_S = 0.2, 0.5, 0.7, 1.0
 _JITTER_S = 0.045

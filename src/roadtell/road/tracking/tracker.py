@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from roadtell.arrays import Floats, Image
+from roadtell.arrays import Bools, Floats, Ints
 from roadtell.road.boxes import Boxes, areas, intersections, ious
 from roadtell.road.detection.cleanup import PERSON
-from roadtell.road.flow import follow_points
 from roadtell.road.kinds import KINDS, MOTORCYCLE
+from roadtell.road.tracking.box_flow import BoxFlow
 
 BIRTH_CONFIDENCE = 0.7
 MIN_HEIGHT_PX = 11  # below this the detector reports crowds of vehicles that are not there
@@ -20,9 +20,7 @@ MAX_TRACKS = 16
 KEEP_UNSEEN_S = 1.6
 SHOW_UNSEEN_S = 1.1
 EDGE_PX = 3
-
-_GRID = np.stack(np.meshgrid(np.linspace(0.2, 0.8, 4), np.linspace(0.22, 0.78, 4)), axis=-1).reshape(-1, 2)
-_FIRST, _SECOND = np.triu_indices(len(_GRID), 1)
+_VOTE_WEIGHTS = np.where(np.arange(len(KINDS)) == PERSON, 0.1, 1)
 
 
 @dataclass
@@ -41,7 +39,12 @@ class _Track:
     @property
     def kind(self) -> int:
         """A rider whose machine is out of the picture is detected as a person, so any glimpse of it counts."""
-        return int(np.argmax(self.votes * np.where(np.arange(len(KINDS)) == PERSON, 0.1, 1)))
+        return int((self.votes * _VOTE_WEIGHTS).argmax())
+
+    @property
+    def certainty(self) -> float:
+        """The detector's confidence, less for a box that is new, unconfirmed or no longer followed."""
+        return self.confidence * 0.6**self.misses * 0.8**self.lost_flow * (0.7 if self.hits == 1 else 1)
 
     @property
     def height_px(self) -> float:
@@ -54,22 +57,14 @@ class Tracker:
         self._tracks: list[_Track] = []
         self.next_id = first_id
 
-    def follow(self, before: Image, after: Image, dt_s: float) -> None:
-        """Carry every box from one grey picture to the next."""
-        if not self._tracks:
-            return
-        xyxy = self.occupied()
-        centres, sizes = (xyxy[:, :2] + xyxy[:, 2:]) / 2, xyxy[:, 2:] - xyxy[:, :2]
-        points = xyxy[:, None, :2] + _GRID * sizes[:, None]
-        guess = points + dt_s * np.array([track.drift_px_s for track in self._tracks])[:, None]
-        moved, good = follow_points(before, after, points.reshape(-1, 2), guess.reshape(-1, 2), window_px=11)
-        moved = moved.reshape(points.shape)
-        # A point behind a nearer vehicle moves with that vehicle.
-        inside = ((points[:, :, None] > xyxy[:, :2]) & (points[:, :, None] < xyxy[:, 2:])).all(-1)
-        good = good.reshape(len(xyxy), -1) & ~(inside & (xyxy[:, 3] > xyxy[:, 3, None] + 2)[:, None]).any(-1)
-        shifts, scales, agreeing = _shift_and_scale(points - centres[:, None], moved - centres[:, None], good)
-        for track, shift, scale, count in zip(self._tracks, shifts, scales, agreeing, strict=True):
-            if count >= 4:
+    def drifts_px_s(self) -> Floats:
+        """How each of the occupied boxes has been moving."""
+        return np.array([track.drift_px_s for track in self._tracks]).reshape(-1, 2)
+
+    def follow(self, flow: BoxFlow, dt_s: float) -> None:
+        """Carry the occupied boxes into the next picture."""
+        for track, shift, scale, followed in zip(self._tracks, flow.shifts_px, flow.scales, flow.followed, strict=True):
+            if followed:
                 track.lost_flow, track.drift_px_s, track.growth_per_s = 0, shift / dt_s, float(np.log(scale)) / dt_s
             else:
                 track.lost_flow += 1
@@ -78,8 +73,10 @@ class Tracker:
         self._tracks = [track for track in self._tracks if (track.xyxy[2:] - track.xyxy[:2]).min() > 4]
 
     def _move(self, track: _Track, dt_s: float) -> None:
-        centre = np.tile((track.xyxy[:2] + track.xyxy[2:]) / 2, 2)
-        moved = centre + (track.xyxy - centre) * np.exp(track.growth_per_s * dt_s) + np.tile(track.drift_px_s, 2) * dt_s
+        centre = (track.xyxy + track.xyxy[[2, 3, 0, 1]]) / 2
+        moved = (
+            centre + (track.xyxy - centre) * np.exp(track.growth_per_s * dt_s) + track.drift_px_s[[0, 1, 0, 1]] * dt_s
+        )
         # A vehicle cut off by the border stays so until the detector sees all of it.
         at_border = np.concatenate([track.xyxy[:2], self._corner[2:] - track.xyxy[2:]]) < EDGE_PX
         track.xyxy = np.clip(np.where(at_border, track.xyxy, moved), 0, self._corner)
@@ -171,7 +168,7 @@ class Tracker:
         return Boxes(
             np.array([track.xyxy for track in shown]).reshape(-1, 4),
             np.array([track.kind for track in shown], int),
-            np.array([track.confidence for track in shown]),
+            np.array([track.certainty for track in shown]),
             np.array([track.id for track in shown], int),
         )
 
@@ -188,29 +185,10 @@ class Tracker:
         return max(rates)
 
 
-def _is_narrow(kinds: Floats) -> Floats:
+def _is_narrow(kinds: Ints) -> Bools:
     return (kinds == PERSON) | (kinds >= MOTORCYCLE)
 
 
 def _grown(xyxy: Floats, share: float) -> Floats:
     margin = share * (xyxy[:, 2:] - xyxy[:, :2])
     return xyxy + np.hstack([-margin, margin])
-
-
-def _median(values: Floats, valid: Floats) -> Floats:
-    """The median of the valid values of each row; much faster than nanmedian on small arrays."""
-    ordered, count = np.sort(np.where(valid, values, np.inf), axis=1), valid.sum(1)
-    rows = np.arange(len(values))
-    return np.where(count > 0, (ordered[rows, (count - 1) // 2] + ordered[rows, count // 2]) / 2, 0)
-
-
-def _shift_and_scale(before: Floats, after: Floats, good: Floats) -> tuple[Floats, Floats, Floats]:
-    """For each box, the motion that most of its points agree on, and how many do."""
-    spans = [np.linalg.norm(points[:, _FIRST] - points[:, _SECOND], axis=-1) for points in (before, after)]
-    reach = spans[0].max(1)
-    usable = good[:, _FIRST] & good[:, _SECOND] & (spans[0] > 0.3 * reach[:, None])
-    scales = (1 + _median(spans[1] / spans[0] - 1, usable)).clip(0.75, 1.3)
-    moves = after - scales[:, None, None] * before
-    shifts = np.stack([_median(moves[..., axis], good) for axis in (0, 1)], axis=1)
-    agree = good & (np.linalg.norm(moves - shifts[:, None], axis=-1) < 1 + 0.05 * reach[:, None])
-    return shifts, scales, agree.sum(1)
