@@ -5,6 +5,7 @@ python benchmarks/detection.py WORK_FOLDER
 
 import sys
 import time
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,9 +18,13 @@ from roadtell.road.detection.cleanup import PERSON
 from roadtell.road.detection.compile import build
 from roadtell.road.detection.detector import DEFAULT_DETECTOR, Detector, load_detector
 from roadtell.road.geometry.estimator import SceneEstimator
+from roadtell.road.kinds import KINDS
 from roadtell.road.perception import Perception
 from roadtell.road.picture import ANALYSIS_PIXELS, why_unreadable
 from roadtell.runtime.network import Network
+from roadtell.simulation.camera import random_camera, view
+from roadtell.simulation.drives import simulate_drive
+from roadtell.simulation.render import render_frames
 from roadtell.video.reader import VideoReader
 
 CONFIDENT = 0.9
@@ -55,6 +60,22 @@ def share_kept(references: list[Boxes], results: list[Boxes], least_height_px: f
     return f"{np.mean(kept):.3f} of {len(kept)}"
 
 
+def rendered_vehicles_found(detector: Detector) -> dict[str, str]:
+    """By kind, of the simulator's vehicles within 35 m that are at least 70% visible and 8 pixels across."""
+    found = defaultdict(list)
+    for seed in range(0, 180, 3):
+        world = simulate_drive(seed, 21)
+        camera = random_camera(np.random.default_rng(seed), world)
+        seen = view(world, camera)
+        sides_px = (seen.xyxy[..., 2:] - seen.xyxy[..., :2]).min(-1)
+        wanted = (seen.visible_share >= 0.7) & (np.hypot(seen.x_m, seen.z_m) <= 35) & (sides_px >= 8)
+        for step, image in zip((0, 100, 200), render_frames(world, camera, 0.1, seed), strict=True):
+            overlaps = ious(seen.xyxy[step, wanted[step]], detector(image, camera.horizon_y_px).xyxy)
+            for kind, hit in zip(world.kinds[wanted[step]], (overlaps >= 0.5).any(1), strict=True):
+                found[KINDS[kind]].append(hit)
+    return {kind: f"{sum(hits)} of {len(hits)}" for kind, hits in found.items()}
+
+
 def main() -> None:
     work, frames = Path(sys.argv[1]), frames_with_horizons()
     detectors = {
@@ -77,6 +98,7 @@ def main() -> None:
             f"from {least_px} px tall": share_kept(found[reference], found[result], least_px)
             for least_px in (0, 11, 25)
         }
+    figures["rendered vehicles found"] = rendered_vehicles_found(detectors["INT8"])
     save("detection", figures)
 
 

@@ -131,6 +131,13 @@ def test_a_later_run_adds_to_the_folder_and_replaces_only_its_own_videos():
     assert Path("out/report.html").read_text(encoding="utf-8").count("data:image/jpeg") == 6
 
 
+def test_rerunning_without_the_card_keeps_its_results():
+    first = roadtell.analyze(copy("card/b.mp4"), "out")
+    Path("card/b.mp4").unlink()
+    assert not roadtell.analyze("card/b.mp4", "out").ok
+    assert read_results("out/events.json") == first
+
+
 def test_a_report_fetches_the_pictures_that_an_earlier_run_left_out():
     roadtell.analyze(["a.mp4", copy("gone.mp4")], "out", report=False)
     assert not Path("out/report.html").exists()

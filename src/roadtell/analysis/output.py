@@ -64,6 +64,9 @@ class OutputFolder:
     def add(self, video: VideoResult, events: list[Event]) -> None:
         """Save one video's results at once, in place of any earlier ones for the same file."""
         key = self._key(video.path)
+        if key in self._entries and self._entries[key][0].status != "failed" and not Path(video.path).exists():
+            logger.info("Keeping the earlier results for %s", video.path)  # its card may only be unplugged
+            return
         if key in self._entries:
             logger.info("Replacing the earlier results for %s", video.path)
         self._entries[key] = video, events

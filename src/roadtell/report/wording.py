@@ -8,6 +8,7 @@ _EVIDENCE_NAMES = {
     "gap_m": "Gap",
     "gap_sigma_m": None,  # shown beside the gap
     "offset_m": "Position",
+    "clearance_m": "Room beside",
     "closing_mps": "Relative speed",
     "headway_s": "Time gap",
     "ttc_s": "Time to collision",

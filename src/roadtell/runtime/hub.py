@@ -33,11 +33,13 @@ def load_object_detector(folder: Path) -> tuple[Any, dict[str, Any]]:
     try:
         preprocessing = json.loads((folder / "preprocessor_config.json").read_bytes())
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
-        model_class = transformers.MODEL_FOR_OBJECT_DETECTION_MAPPING[type(config)]
+        model_class: Any = transformers.MODEL_FOR_OBJECT_DETECTION_MAPPING[type(config)]
         options: dict[str, Any] = {"config": config, "output_loading_info": True}
         depths = _TIMM_RESNET_DEPTHS.get(getattr(getattr(config, "backbone_config", None), "backbone", ""))
         if depths:
-            config.backbone_config = transformers.ResNetConfig(depths=depths, out_indices=[1, 2, 3, 4])
+            config.backbone_config = transformers.ResNetConfig.from_dict(
+                {"depths": depths, "out_indices": [1, 2, 3, 4]}
+            )
             weights = {_without_timm(key): value for key, value in load_file(folder / "model.safetensors").items()}
             model, report = model_class.from_pretrained(None, state_dict=weights, **options)
         else:

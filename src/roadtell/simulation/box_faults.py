@@ -133,7 +133,7 @@ class FaultyBoxes:
             best = (fit * seen.visible_share[step, rows] ** 0.5).argmax(1)
             on_vehicle = fit.max(1) > 0.5
             old, new = before[best], after[best]
-            growth = np.log(_sizes(new)[:, 1] / _sizes(old)[:, 1])
+            growth = np.log(_sizes(new)[:, 1].clip(1) / _sizes(old)[:, 1].clip(1))
             cut = (old < 1) | (old > (self._corner[0] - 1, 1e9, self._corner[0] - 1, self._camera.bonnet_y_px - 1))
             depths_m = np.maximum(seen.z_m[step - 1 : step + 1, rows[best]], 2)
             growth = np.where(cut[:, 1::2].any(1), np.log(depths_m[0] / depths_m[1]), growth).clip(-0.28, 0.26)

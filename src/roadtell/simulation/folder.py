@@ -71,5 +71,5 @@ def drive_files(folder: Path, part: str) -> list[Path]:
     if found := sorted((folder / part).glob("[!.]*.npz")):
         return found
     raise RoadtellError(
-        f"{folder / part}: no simulated drives here; `roadtell simulate` needs {3 * SEEDS_PER_NETWORK} to fill every part"
+        f"{folder / part}: no drives here; `roadtell simulate` fills every part from {3 * SEEDS_PER_NETWORK} on"
     )

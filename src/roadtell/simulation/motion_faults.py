@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from roadtell.arrays import Floats
+from roadtell.arrays import Bools, Floats
 from roadtell.road.motion.types import EgoMotion, Lanes, Point
 from roadtell.road.mounting import FOCAL_SHARE
 from roadtell.simulation.camera import Camera
@@ -79,7 +79,7 @@ def faulty_motion(
 
 
 def _faulty_lanes(
-    rng: np.random.Generator, world: World, camera: Camera, horizon_px: Floats, severity: float, followable: Floats
+    rng: np.random.Generator, world: World, camera: Camera, horizon_px: Floats, severity: float, followable: Bools
 ) -> list[Lanes | None]:
     steps = len(horizon_px)
     along_m, lateral_m = world.along_m[:, 0], world.lateral_m[:, 0]

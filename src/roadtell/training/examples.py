@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,7 @@ def stacked(examples: Sequence[Example]) -> Example:
     """A batch, padded with empty slots and steps."""
     slots, steps = np.max([example.tracks.shape for example in examples], axis=0)
 
-    def padded(array: Floats, fill: int) -> Floats:
+    def padded(array: Any, fill: int) -> Any:
         whole = np.full((slots, steps, *array.shape[2:]), fill, array.dtype)
         whole[: array.shape[0], : array.shape[1]] = array
         return whole

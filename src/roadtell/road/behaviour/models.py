@@ -38,6 +38,6 @@ def load_road_model(name: str | None = None) -> RoadModel:
     expected = "agents", list(LABELS), STEP_S, {"token_version": TOKEN_VERSION}
     if (config.architecture, config.labels, config.step_s, config.preprocessing) != expected:
         raise RoadtellError(f"{folder}: its architecture, labels, step or tokens are not ones that this version runs")
-    contents = [repr(config.arguments), _RECIPE, (folder / WEIGHTS_FILE).read_bytes()]
+    contents: list[str | bytes] = [repr(config.arguments), _RECIPE, (folder / WEIGHTS_FILE).read_bytes()]
     compiled = built_once(entry_name("agents", contents), "roadtell.road.behaviour.compile", str(folder))
     return RoadModel(LABELS, tuple(config.thresholds), partial(AgentsScorer, Network(compiled, threads=1)))

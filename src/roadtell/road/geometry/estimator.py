@@ -49,7 +49,7 @@ class SceneEstimator:
         ages = self._vehicles.ages(boxes.ids[whole])
         self._vehicles.remount(*self._calibration.update(motion, boxes.xyxy[whole], ages, dt_s))
         mounting = self.mounting
-        turning = self._turning(motion, boxes[~hidden.any(1)], dt_s)
+        turning = self._turning(motion, boxes[hidden.sum(1) == 0], dt_s)
         self._follow_ego(motion, mounting, dt_s, turning)
         self._follow_road(motion, mounting, dt_s, turning)
         state, sigma = self._vehicles.update(time_s, boxes, hidden, mounting, turning)
@@ -98,7 +98,8 @@ class SceneEstimator:
         mounting = self.mounting
         bearings = ((whole.xyxy[:, 0] + whole.xyxy[:, 2]) / 2 - mounting.heading_x_px) / mounting.focal_px
         before = self._bearings
-        self._bearings = dict(zip(whole.ids.tolist(), zip(bearings, whole.xyxy[:, 3] - whole.xyxy[:, 1])))
+        heights = whole.xyxy[:, 3] - whole.xyxy[:, 1]
+        self._bearings = {i: (bearings[row], heights[row]) for row, i in enumerate(whole.ids.tolist())}
         if not math.isnan(motion.yaw_rad):
             self._yaw_s = self._time_s
             return motion.yaw_rad / dt_s

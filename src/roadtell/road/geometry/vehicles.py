@@ -121,7 +121,7 @@ class VehicleFilter:
         state, covariance = np.array([e.state for e in estimates]), np.array([e.covariance for e in estimates])
         dt_s = time_s - np.array([e.seen_s for e in estimates])
         kinds = np.array([e.kind for e in estimates])
-        state, covariance = _predict(state, covariance, dt_s, yaw_rate, whole=~hidden.any(1), kinds=kinds)
+        state, covariance = _predict(state, covariance, dt_s, yaw_rate, whole=hidden.sum(1) == 0, kinds=kinds)
         state, covariance = _correct(state, covariance, seen, hidden, noise, SIZES_M[kinds, 2], mounting.height_m)
         state[:, WIDTH:TILT] = np.clip(state[:, WIDTH:TILT], 0.55 * SIZES_M[kinds, :2], SIZES_M[kinds, :2] * (3, 1.8))
         state[:, Z] = np.clip(state[:, Z], 1 - 0.85 * SIZES_M[kinds, 2], 250)

@@ -62,7 +62,7 @@ class GroundSpeed:
         if self._fixed is None:
             self._fixed = picture.copy()
         # What never moves in the picture (bonnet, reflections, solid lines) would drown the road's faint texture.
-        changing = cv2.GaussianBlur(picture - self._fixed, (3, 3), 0) * (free > 0)
+        changing: Image = cv2.GaussianBlur(picture - self._fixed, (3, 3), 0) * (free > 0)
         self._pictures += 1
         cv2.accumulateWeighted(picture, self._fixed, max(0.3, 1 / self._pictures))
         last, self._last = self._last, changing

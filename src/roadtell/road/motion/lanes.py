@@ -25,7 +25,7 @@ _MAX_SIDEWAYS_M_S = 3.0
 class LaneFollower:
     def __init__(self) -> None:
         self._road: Floats | None = None  # vanishing x, vanishing y and bend; None while no marking is followed
-        self._covariance = np.zeros((3, 3))
+        self._covariance: Floats = np.zeros((3, 3))
         self._pattern = np.zeros(len(SIDEWAYS))  # markings across the road, remembered over the gaps between dashes
         self._drift_heights_s = 0.0
         self._off_horizon_px = 0.0
@@ -74,7 +74,7 @@ class LaneFollower:
         if self._seen_s < 0.35:
             return None
         sigma_px = 2 + 2 * math.sqrt(self._covariance[0, 0] + self._covariance[1, 1])
-        return Lanes(Point(*self._road[:2], sigma_px), self._road[2], shift, self._lane_width())
+        return Lanes(Point(self._road[0], self._road[1], sigma_px), self._road[2], shift, self._lane_width())
 
     def _shift(self, profile: Floats, dt_s: float, height_m: float) -> float:
         """How far right the ego moved, by sliding the remembered markings over the ones seen now."""
@@ -116,8 +116,8 @@ def _stripes(grey: Image, free: Image, road: Floats, below: Floats) -> Floats:
     ridge[:, gap:-gap] = rays[:, gap:-gap] - np.maximum(rays[:, : -2 * gap], rays[:, 2 * gap :])
     ridge *= cv2.remap(free, x, y, cv2.INTER_NEAREST) > 0
     # Soft saturation keeps the centre of a bright marking its highest point.
-    ridge = np.maximum(ridge - 3, 0)
-    return ridge / (ridge + 12)
+    paint = np.maximum(ridge - 3, 0, dtype=np.float32)
+    return paint / (paint + 12)
 
 
 def _profile(stripes: Floats) -> Floats:

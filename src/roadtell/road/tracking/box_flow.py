@@ -26,11 +26,18 @@ def measure_box_flow(before: Image, after: Image, xyxy: Floats, expected_px: Flo
     centres, sizes = (xyxy[:, None, :2] + xyxy[:, None, 2:]) / 2, xyxy[:, None, 2:] - xyxy[:, None, :2]
     points = xyxy[:, None, :2] + _GRID * sizes
     guess = points + expected_px[:, None]
-    moved, good = follow_points(before, after, points.reshape(-1, 2), guess.reshape(-1, 2), window_px=11)
+    moved, good = points.copy(), np.zeros(points.shape[:2], bool)
+    # On a coarse level a small box is mostly background, which drags its points away.
+    large = sizes.min((1, 2)) > 60
+    for rows, levels in ((large, 3), (~large, 2)):
+        places, found = follow_points(
+            before, after, points[rows].reshape(-1, 2), guess[rows].reshape(-1, 2), 11, levels
+        )
+        moved[rows], good[rows] = places.reshape(-1, len(_GRID), 2), found.reshape(-1, len(_GRID))
     # A point behind a nearer vehicle moves with that vehicle.
     inside = ((points[:, :, None] > xyxy[:, :2]) & (points[:, :, None] < xyxy[:, 2:])).all(-1)
-    good = good.reshape(len(xyxy), -1) & ~(inside & (xyxy[:, 3] > xyxy[:, 3, None] + 2)[:, None]).any(-1)
-    shifts, scales, agreeing = _shift_and_scale(points - centres, moved.reshape(points.shape) - centres, good)
+    good &= ~(inside & (xyxy[:, 3] > xyxy[:, 3, None] + 2)[:, None]).any(-1)
+    shifts, scales, agreeing = _shift_and_scale(points - centres, moved - centres, good)
     return BoxFlow(shifts, scales, agreeing >= MIN_AGREEING)
 
 
