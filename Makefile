@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint format
+.PHONY: demo test lint format model
 
 demo: .venv/.core
 	$(BIN)/roadtell demo
@@ -19,6 +19,11 @@ lint: .venv/.extras
 format: .venv/.extras
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+model: .venv/.extras
+	rm -rf build/drives
+	$(BIN)/roadtell simulate build/drives --drives 1800
+	$(BIN)/roadtell train agents build/drives --out src/roadtell/assets/agents --epochs 14
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("roadtell needs Python 3.11 or newer: make PYTHON=python3.11")'

@@ -13,7 +13,7 @@ from roadtell.simulation.folder import in_parallel, simulate_folder
 from roadtell.training.evaluation import evaluate_drives
 from roadtell.training.examples import sense_file
 
-FIRST_SEED, DRIVES = 100_000, 400  # far past the seeds that `make model` uses
+FIRST_SEED, DRIVES = 100_000, 300  # far past the seeds that `make model` uses
 
 
 def main() -> None:

@@ -62,6 +62,7 @@ def test_events_json_keeps_the_contract_and_equals_what_python_gets():
         "agent": {"id": 7, "kind": "car", "box_xyxy": [60, 55, 120, 85]},
         "target": "ego",
         "evidence": {"gap_m": 6.5, "sideways_m": -2.0},
+        "raised_s": None,
     }
     assert document["events"][1]["agent"] == {"id": None, "kind": "ego", "box_xyxy": None}
     assert read_results("out/events.json") == results

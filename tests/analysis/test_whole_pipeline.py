@@ -104,7 +104,9 @@ def test_given_tracks_need_no_detector_and_no_readable_picture(tmp_path, size):
     write_video(tmp_path / "blank.mp4", [np.zeros((size[1], size[0], 3), np.uint8)] * 70, 10)
     rows = [(n + 1, 42, *box[:2], *(box[2:] - box[:2])) for n in range(70) for box in story.boxes(n / 10).xyxy * scale]
     np.savetxt(tmp_path / "tracks.csv", rows, "%g", ",")
-    (event,) = roadtell.analyze(tmp_path / "blank.mp4", tracks=tmp_path / "tracks.csv", detector="unused").events
+    results = roadtell.analyze(tmp_path / "blank.mp4", tracks=tmp_path / "tracks.csv", detector="unused")
+    assert results.videos[0].unknown == [roadtell.Unknown(0, 7, "own speed unknown")]
+    (event,) = results.events
     assert (event.label, event.agent.id) == ("overtaking", 42)
     np.testing.assert_allclose(event.agent.box_xyxy, story.boxes(event.peak_s).xyxy[0] * scale, atol=1)
 

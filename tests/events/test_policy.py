@@ -50,6 +50,13 @@ def test_a_change_of_identity_does_not_double_the_event():
     assert (event.agent.id, event.end_s) == (1, 8.0)
 
 
+@pytest.mark.parametrize("handed_over_s", [2.5, 3.1, 3.7])
+def test_an_actor_that_drives_on_under_a_new_identity_is_still_one_event(handed_over_s):
+    story = Story([Vehicle(lambda t: 4 + t, move(2, 7, 3, -3))], seconds=8)
+    scenes = (replace(s, ids=np.where((s.ids == 1) & (s.time_s > handed_over_s), 7, s.ids)) for s in story.exact())
+    assert len(events_of(scenes, scripted(lambda t: 1 < t < 2.3 or t > 5.5, labels.OVERTAKING))) == 1
+
+
 def test_a_lane_change_starts_when_the_move_began():
     (event,) = events_of(Story([Vehicle(25, move(4, 8, 3.5, 0))], 10).exact())
     assert event.start_s == pytest.approx(4.4, abs=0.5)
@@ -75,6 +82,13 @@ def test_the_gap_decides_how_bad_a_cut_in_is(range_m, severity):
 def test_only_a_close_fast_pass_is_a_warning(lateral_m, severity):
     (event,) = events_of(Story([Vehicle(lambda t: 6 * t - 12, lateral_m)]).exact())
     assert (event.label, event.severity) == ("overtaking", severity)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_an_overtaker_is_pictured_whole(side):
+    (event,) = events_of(Story([Vehicle(lambda t: 3 * t - 10, 3.5)], side=side).exact())
+    assert event.peak_s > event.raised_s
+    assert 0 < event.agent.box_xyxy[0] < event.agent.box_xyxy[2] < 640
 
 
 def test_evidence_is_measured_from_our_nose():

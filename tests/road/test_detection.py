@@ -54,9 +54,8 @@ def test_framing_maps_every_row_back_to_where_it_came_from(width, height, horizo
     rows = np.repeat(np.arange(height, dtype=np.float32)[:, None] + 0.5, width, axis=1)
     fitted = framing.apply(rows)
     assert fitted.shape == (input_height, 640)
-    np.testing.assert_allclose(
-        framing.picture_y((np.arange(input_height) + 0.5) / input_height), fitted[:, 0], atol=1.5
-    )
+    mapped = framing.picture_y((np.arange(input_height) + 0.5) / input_height)
+    np.testing.assert_allclose(mapped, fitted[:, 0], atol=max(1, np.diff(mapped).max()))  # a row of either
 
 
 def test_calibration_pictures_are_seeded_and_varied():

@@ -26,8 +26,11 @@ from roadtell.video.frame import Frame
 
 ANALYSIS_RATE_HZ = 10.0
 MAX_GAP_S = 1.1  # optical flow cannot bridge more
+MIN_GAP_S = 0.02  # over less, the noise of optical flow would pass for speed
+MIN_NO_SPEED_S = 2.0
 MIN_READABLE_S = 2.0  # a passing lamp does not make a dark road readable
 NO_PICTURES = "no pictures, or too few a second"
+NO_SPEED = "own speed unknown"
 
 _BOX_COLUMNS = ("x1", "y1", "x2", "y2")
 _STATE_COLUMNS = (
@@ -68,6 +71,7 @@ class Step:
         numbers = np.column_stack(
             [scene.xyxy, *(getattr(scene, name) for name in _STATE_COLUMNS), self.vehicle_scores.values]
         )
+        numbers = numbers.round(3) + 0.0  # adding zero turns -0.0 into 0.0
         return [
             dict(zip(TRACK_COLUMNS, [self.time_s, track if row else "ego", KINDS[kind], *values], strict=True))
             for row, (track, kind, values) in enumerate(
@@ -87,11 +91,12 @@ class RoadMonitor:
         self._geometry = SceneEstimator(*self._size, TRAFFIC_SIDES[traffic])
         self._perception = Perception(models.detector, *self._size)
         self._scorer = models.behaviour.scorer()
-        self._policy = Policy(video, self.labels, models.behaviour.thresholds)
+        self._policy = Policy(video, self.labels, models.behaviour.thresholds, (width, height))
         self._clock = StepClock()
         self._events: list[Event] = []
-        self._unknown: list[Unknown] = []
+        self._unknown: dict[str, list[Unknown]] = {}
         self._seen_s = self._judged_s = math.nan
+        self._speed_known_s = 0.0
 
     @property
     def traffic(self) -> Literal["right", "left"] | None:
@@ -105,6 +110,8 @@ class RoadMonitor:
     def update(self, frame: Frame, boxes: Boxes | None = None) -> list[Step]:
         """`boxes` are the user's own for this picture, in pixels as displayed."""
         time_s = frame.time_s
+        if time_s - self._seen_s < MIN_GAP_S:
+            return []
         if time_s - self._seen_s > MAX_GAP_S:
             self._mark_unknown(self._seen_s, time_s, NO_PICTURES)
         self._seen_s = time_s
@@ -118,11 +125,16 @@ class RoadMonitor:
             return [Step(time_s)] if steps_due else []
         if time_s - self._judged_s > MAX_GAP_S:
             self._start_afresh()
-            steps_due = 1
+        if not time_s - self._judged_s <= MAX_GAP_S:
+            steps_due, self._speed_known_s = 1, time_s
         self._judged_s = time_s
 
         given = None if boxes is None else boxes.scaled(1 / self._to_displayed)
         scene = self._geometry.update(time_s, *self._perception.update(time_s, image, self._geometry.mounting, given))
+        if not math.isnan(scene.ego_speed_mps):
+            self._speed_known_s = time_s
+        elif time_s - self._speed_known_s > MIN_NO_SPEED_S:
+            self._mark_unknown(self._speed_known_s, time_s, NO_SPEED)
         if not steps_due:
             return []
         for _ in range(steps_due):
@@ -133,7 +145,8 @@ class RoadMonitor:
 
     def finish(self) -> tuple[list[Event], list[Unknown]]:
         events = sorted(self._events + self._policy.finish(), key=lambda event: event.start_s)
-        return events, [stretch for stretch in self._unknown if stretch.end_s > stretch.start_s]
+        unknown = [one for stretches in self._unknown.values() for one in stretches if one.end_s > one.start_s]
+        return events, sorted(unknown, key=lambda stretch: stretch.start_s)
 
     def _start_afresh(self) -> None:
         """Forget the vehicles, and keep what was learnt about the camera."""
@@ -142,7 +155,7 @@ class RoadMonitor:
         self._scorer = self._models.behaviour.scorer()
 
     def _mark_unknown(self, start_s: float, end_s: float, reason: str) -> None:
-        last = self._unknown[-1] if self._unknown else None
-        if last and last.reason == reason and start_s - last.end_s < MIN_READABLE_S:
-            start_s = self._unknown.pop().start_s
-        self._unknown.append(Unknown(start_s, end_s, reason))
+        stretches = self._unknown.setdefault(reason, [])
+        if stretches and start_s - stretches[-1].end_s < MIN_READABLE_S:
+            start_s = stretches.pop().start_s
+        stretches.append(Unknown(start_s, end_s, reason))

@@ -9,7 +9,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("architecture", choices=["agents"])
     add("data", type=Path, metavar="DATA", help="a folder from `roadtell simulate`")
     add("--out", type=Path, required=True, metavar="MODEL", help="the model folder to write")
-    add("--epochs", type=int, default=20, metavar="N")
+    add("--epochs", type=int, default=14, metavar="N")
     add("--seed", type=int, default=0)
 
 

@@ -12,13 +12,16 @@ from roadtell.arrays import Floats
 from roadtell.events.severity import SeverityLimits, measure, rounded, severity
 from roadtell.events.types import Agent, Event
 from roadtell.road.behaviour.scores import Scores
-from roadtell.road.boxes import ious
+from roadtell.road.boxes import areas, intersections, ious
+from roadtell.road.geometry.vehicles import BORDER_SHARE
 from roadtell.road.kinds import KINDS
 from roadtell.road.scene import EGO_ID, NO_TARGET, Scene
 
 _LOOK_BACK_S = {"overtaking": 1.0, "lane_change": 5.0, "cutting": 2.0, "tailgating": 5.0, "weaving": 6.0}
 # The moment that shows a manoeuvre best is where this is least; for the other labels it is the moment it became clear.
 _PEAK_BY = {"cutting": "gap_m", "wrong_lane": "gap_m", "tailgating": "headway_s", "near_collision": "ttc_s"}
+_WAIT_FOR_WHOLE_S = 3.0
+_HAND_OVER_S = 1.1
 
 
 @dataclass(frozen=True)
@@ -55,9 +58,15 @@ class _Manoeuvre:
 
 class Policy:
     def __init__(
-        self, video: str, labels: Sequence[str], thresholds: Sequence[float], settings: PolicySettings | None = None
+        self,
+        video: str,
+        labels: Sequence[str],
+        thresholds: Sequence[float],
+        picture_size: tuple[int, int] | None = None,
+        settings: PolicySettings | None = None,
     ) -> None:
         self._video, self._labels, self._thresholds = video, labels, np.array(thresholds)
+        self._picture_size = picture_size
         self._settings = settings or PolicySettings()
         self._recent: deque[Scene] = deque()
         self._runs: dict[tuple[int, int], int] = {}
@@ -71,9 +80,7 @@ class Policy:
         over = [m for m in self._open if scene.time_s - m.end_s > self._rejoin_s(m)]
         self._open = [m for m in self._open if scene.time_s - m.end_s <= self._rejoin_s(m)]
         for manoeuvre in self._open:
-            for row in (_row(scene, track) for track in manoeuvre.ids):
-                if row is not None:
-                    manoeuvre.xyxy, manoeuvre.seen_s = scene.xyxy[row], scene.time_s
+            self._follow_actor(manoeuvre, scene)
         runs = {}
         for row, column in np.argwhere(scores.values >= self._settings.release_share * self._thresholds).tolist():
             key, score = (int(scene.ids[row]), column), float(scores.values[row, column])
@@ -91,6 +98,23 @@ class Policy:
         self._recent.clear()
         return [self._event(manoeuvre) for manoeuvre in over]
 
+    def _follow_actor(self, manoeuvre: _Manoeuvre, scene: Scene) -> None:
+        """When the actor's track ends, a young track in its place is the same vehicle."""
+        rows = [row for track in manoeuvre.ids if (row := _row(scene, track)) is not None]
+        if not rows and scene.time_s - manoeuvre.seen_s < _HAND_OVER_S:
+            old = {
+                i for past in self._recent if past.time_s < manoeuvre.seen_s - _HAND_OVER_S for i in past.ids.tolist()
+            }
+            shared = intersections(manoeuvre.xyxy[None], scene.xyxy)[0]
+            nested = shared > 0.45 * np.minimum(areas(manoeuvre.xyxy), areas(scene.xyxy))
+            taller = (scene.xyxy[:, 3] - scene.xyxy[:, 1]) / max(manoeuvre.xyxy[3] - manoeuvre.xyxy[1], 1)
+            rows = [
+                int(r) for r in np.flatnonzero(nested & (taller > 0.65) & (taller < 1.55)) if scene.ids[r] not in old
+            ]
+        if rows:
+            manoeuvre.ids.add(int(scene.ids[rows[0]]))
+            manoeuvre.xyxy, manoeuvre.seen_s = scene.xyxy[rows[0]], scene.time_s
+
     def _rejoin_s(self, manoeuvre: _Manoeuvre) -> float:
         passing = manoeuvre.label == "overtaking" and EGO_ID not in manoeuvre.ids
         return self._settings.rejoin_pass_s if passing else self._settings.rejoin_s
@@ -104,16 +128,20 @@ class Policy:
         if manoeuvre is None:
             manoeuvre = _Manoeuvre(label, set(), *self._beginning(scene, row, label), scene.time_s, moment)
             self._open.append(manoeuvre)
-        elif self._shows_better(label, moment, manoeuvre.peak):
+        elif self._shows_better(moment, manoeuvre):
             manoeuvre.peak = moment
         manoeuvre.ids.add(track)
         manoeuvre.end_s = manoeuvre.seen_s = scene.time_s
         manoeuvre.xyxy, manoeuvre.confidence = scene.xyxy[row], max(manoeuvre.confidence, score)
         manoeuvre.sideways_m = float(scene.lateral_m[row]) - manoeuvre.start_lateral_m
 
-    @staticmethod
-    def _shows_better(label: str, moment: _Moment, peak: _Moment) -> bool:
-        key = _PEAK_BY.get(label)
+    def _shows_better(self, moment: _Moment, manoeuvre: _Manoeuvre) -> bool:
+        peak, key = manoeuvre.peak, _PEAK_BY.get(manoeuvre.label)
+        if manoeuvre.label == "overtaking" and self._picture_size and peak.agent.box_xyxy:
+            # An overtaker is recognised from its nose; wait until the rest of it is in the picture.
+            (left, _, right, bottom), (width, height) = peak.agent.box_xyxy, self._picture_size
+            cut_off = min(left, width - right, height - bottom) < BORDER_SHARE * width
+            return cut_off and moment.time_s - manoeuvre.raised_s < _WAIT_FOR_WHOLE_S
         if key is None or moment.evidence.get("gap_m", math.inf) < 1:  # any nearer and the actor leaves the picture
             return False
         return moment.evidence.get(key, math.inf) < peak.evidence.get(key, math.inf)
@@ -161,7 +189,10 @@ def _row(scene: Scene, track: int) -> int | None:
 
 
 def _same_actor(manoeuvre: _Manoeuvre, scene: Scene, row: int) -> bool:
-    """By id, or by a box where the actor's just was: a track that was lost, or doubled."""
+    """By id, or by a second box on the same vehicle."""
     if int(scene.ids[row]) in manoeuvre.ids:
         return True
-    return scene.time_s - manoeuvre.seen_s < 1.5 and ious(manoeuvre.xyxy[None], scene.xyxy[row, None])[0, 0] > 0.35
+    return (
+        scene.time_s - manoeuvre.seen_s < _HAND_OVER_S
+        and ious(manoeuvre.xyxy[None], scene.xyxy[row, None])[0, 0] > 0.35
+    )

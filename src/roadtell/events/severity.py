@@ -15,6 +15,7 @@ class SeverityLimits:
     warning_headway_s: float = 1.0
     warning_gap_m: float = 4.0
     close_pass_m: float = 0.3
+    close_pass_gap_m: float = 6.0  # further ahead, a small offset is a merge and not a squeeze
     close_pass_mps: float = 5.0
 
 
@@ -33,8 +34,8 @@ def measure(scene: Scene, actor: int, target: int | None) -> dict[str, float]:
             "offset_m": scene.offset_m[actor or other],
             "closing_mps": closing_mps,
         }
-        if clearance_m > 0:
-            found["clearance_m"] = clearance_m
+        if clearance_m > -0.5:  # beside, as far as one camera can tell
+            found["clearance_m"] = max(clearance_m, 0)
         if clearance_m < 0.3 and closing_mps > 0.5:
             found["ttc_s"] = gap_m / closing_mps
         if clearance_m < 0.3 and not scene.speed_is_rough and scene.speed_mps[behind] > 2:
@@ -64,7 +65,7 @@ def severity(label: str, evidence: dict[str, float], involves_ego: bool, limits:
         tight = headway_s < limits.warning_headway_s and closing_mps > -2
         near = evidence.get("gap_m", math.inf) < limits.warning_gap_m
         return "warning" if tight or near or ttc_s < limits.warning_ttc_s else "info"
-    if label == "overtaking" and evidence.get("gap_m", math.inf) < limits.warning_gap_m:
-        squeezed = evidence.get("clearance_m", 0.0) < limits.close_pass_m
+    if label == "overtaking" and evidence.get("gap_m", math.inf) < limits.close_pass_gap_m:
+        squeezed = evidence.get("clearance_m", math.inf) < limits.close_pass_m
         return "warning" if squeezed and abs(closing_mps) > limits.close_pass_mps else "info"
     return "info"

@@ -54,7 +54,7 @@ class FaultyBoxes:
         count = len(world.kinds)
         # Vans, pick-ups and small lorries are called now one thing and now the other.
         self._confusion = np.where(rng.random(count) < np.where(world.kinds == CAR, 0.1, 0.3), rng.random(count), 0)
-        self._growth_kept = 1 - severity * rng.uniform(0, 0.35, count)
+        self._growth_kept = 1 - severity * rng.uniform(-0.06, 0.14, count)
         self._phantoms_per_picture = severity * rng.exponential(1.0)
 
     def __iter__(self) -> Iterator[Boxes]:
@@ -94,7 +94,7 @@ class FaultyBoxes:
         wild = np.where(rng.random(exact.shape) < 0.03 * severity, 4, 1)
         noise = 0.7 * self._lasting_error[step, rows] + 0.7 * wild * rng.standard_normal(exact.shape)
         at_border = (exact < 1) | (exact > self._corner - 1)
-        xyxy = exact + severity * noise * np.where(at_border, 0.5, 1.1 + 0.02 * sizes)
+        xyxy = exact + severity * noise * np.where(at_border, 0.5, np.array([1.7, 1.0] * 2) + 0.018 * sizes)
         riderless = (kinds >= MOTORCYCLE) & (rng.random(len(rows)) < 0.08 * severity)
         xyxy[:, 1] += riderless * 0.35 * sizes[:, 1]
         confused = (kinds < MOTORCYCLE) & (rng.random(len(rows)) < self._confusion[rows])
@@ -143,8 +143,12 @@ class FaultyBoxes:
             scales = np.where(on_vehicle, np.exp(growth), scales)
             shifts = np.where(on_vehicle[:, None], (moves[:, :2] + moves[:, 2:]) / 2, shifts)
         speed_px = np.hypot(*shifts.T)
-        lost = rng.random(len(tracked)) < severity * (0.03 + speed_px / 120 + 2 * np.abs(np.log(scales)))
-        shifts += severity * rng.standard_normal(shifts.shape) * (0.15 + 0.003 * sizes + 0.06 * speed_px[:, None])
+        lost = rng.random(len(tracked)) < severity * (0.08 + speed_px / 250 + 0.7 * np.abs(np.log(scales)))
+        shifts += (
+            severity
+            * rng.standard_normal(shifts.shape)
+            * (np.array([0.55, 0.2]) + 0.003 * sizes + 0.08 * speed_px[:, None])
+        )
         scales *= np.exp(severity * rng.standard_normal(len(tracked)) * (0.004 + 0.25 / sizes[:, 1]))
         return BoxFlow(shifts, scales, ~lost)
 

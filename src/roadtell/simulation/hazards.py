@@ -113,12 +113,13 @@ def wrong_side(script: Script, start_s: float, end_s: float) -> list[Plan]:
     """Creep against the traffic along the kerb, or drive against it in a lane beside the ego's."""
     level_s = script.between(start_s + 2, end_s)
     lanes = [lane for lane in script.lanes.beside(script.ego_lane(level_s), 2) if lane >= 0]
-    if lanes and (script.cruise_mps > 20 or script.chance(0.3)):
-        speed_mps = script.steady(-script.cruise_mps * script.between(0.3, 0.9))
+    if lanes and (script.cruise_mps > 20 or script.chance(0.4)):
+        speed_mps = script.steady(-max(script.cruise_mps, 6) * script.between(0.3, 1.1))
         plan = script.vehicle(speed_mps, script.in_lane_m(int(script.rng.choice(lanes))))
     else:
-        lateral_m = script.lanes.kerb_m - script.between(0, 0.7)
-        plan = script.vehicle(script.steady(-script.between(2, 7)), lateral_m, {MOTORCYCLE: 4, BICYCLE: 1})
+        squeezing_m = at(script.ego.lateral_m, level_s) + script.between(1.7, 3.5)
+        lateral_m = min(script.lanes.kerb_m - script.between(0, 0.7), squeezing_m)
+        plan = script.vehicle(script.steady(-script.between(2, 10)), lateral_m, {MOTORCYCLE: 4, BICYCLE: 1})
     return [plan.ahead_of(script.ego, 0, level_s)]
 
 

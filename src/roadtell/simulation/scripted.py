@@ -55,6 +55,8 @@ _IN_TOWN: Mapping[Episode, float] = {
     hazards.cross: 2,
     hazards.turn_in: 1,
 }
+# Over in two or three seconds, so it takes many of these to give as many labelled steps as other manoeuvres.
+_AGAINST_THE_FLOW: Mapping[Episode, float] = {hazards.wrong_side: 3, hazards.head_on: 1}
 _SLOW_TO_UNFOLD: Mapping[Episode, float] = {episodes.lead: 5, episodes.follow_another: 2.5, episodes.weave: 3.5}
 
 
@@ -62,9 +64,11 @@ def _acts(script: Script) -> list[_Act]:
     town = script.cruise_mps < _TOWN_MPS
     emergencies: dict[Episode, float] = {hazards.brake_ahead: 3, hazards.pull_out: 2, hazards.dart_across: 1.5 * town}
     scooter: Mapping[Episode, float] = {hazards.gather: 1}
+    scoots_by: Mapping[Episode, float] = {episodes.pass_ego: 1}
     scooters = [scooter] * int(script.mix[MOTORCYCLE] / 10)
     return [
         _Act(ego_moves.cruise, 5, (_IN_TOWN if town else _ANYWHERE, _PASSING)),
+        _Act(ego_moves.cruise, 4 * town + 0.5, (_AGAINST_THE_FLOW, _AGAINST_THE_FLOW, _PASSING)),
         _Act(ego_moves.settle, 4, (_SLOW_TO_UNFOLD, _IN_TOWN if town else _PASSING)),
         _Act(ego_moves.change_lane, 1.6, ({episodes.left_behind: 3, episodes.change_lane: 1, episodes.pass_ego: 1},)),
         _Act(ego_moves.overtake, 0.5, ({episodes.hold_up: 1},)),
@@ -73,7 +77,7 @@ def _acts(script: Script) -> list[_Act]:
         _Act(ego_moves.brake_hard, 1.7, (emergencies,)),
         _Act(ego_moves.wait, 1.2 * town, ({hazards.queue: 3, hazards.cross_traffic: 2}, *scooters)),
         _Act(ego_moves.slow_down, 0.6 * town, ({hazards.turn_off: 2, hazards.turn_in: 1},)),
-        _Act(ego_moves.turn, 1.2 * town * (script.lanes.forward < 3), ({hazards.lead_through: 1},)),
+        _Act(ego_moves.turn, 1.6 * town * (script.lanes.forward < 3), ({hazards.lead_through: 1}, scoots_by)),
     ]
 
 

@@ -21,7 +21,7 @@ from roadtell.simulation.world import STEP_S, World
 
 NO_VEHICLE = NO_TARGET
 _EVERY = round(MODEL_STEP_S / STEP_S)
-_GIVEN_TRACKS_SHARE, _BLIND_SHARE, _GIVEN_SIDE_SHARE = 0.12, 0.3, 0.7
+_GIVEN_TRACKS_SHARE, _BLIND_SHARE, _GIVEN_SIDE_SHARE = 0.12, 0.3, 0.8
 
 
 @dataclass(frozen=True)

@@ -27,8 +27,8 @@ from roadtell.training.metrics import EventTally
 logger = logging.getLogger(__name__)
 
 SHAPE = {"width": 64, "blocks": 2, "heads": 4, "window": 32, "future": 8}
-_THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
-_BETA = 0.6  # manoeuvres are far rarer on the road than in the simulator, so a false event costs more than a miss
+_THRESHOLDS = (0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7)
+_BETA = 0.8  # manoeuvres are far rarer on the road than in the simulator, so a false event costs more than a miss
 
 
 def train_agents(data: Path, out: Path, epochs: int, seed: int = 0) -> ModelConfig:

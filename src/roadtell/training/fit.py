@@ -75,7 +75,7 @@ def fit(network: Agents, train: Sequence[Example], val: Sequence[Example], epoch
     rng = np.random.default_rng(seed)
     counts = sum((example.labels & example.judged).sum((0, 1)) for example in train) + np.ones(network.labels)
     # A rare label's whole term counts for more, which leaves its scores calibrated.
-    label_weights = torch.tensor((np.median(counts) / counts) ** 0.3).float().clamp(0.6, 2)
+    label_weights = torch.tensor((np.median(counts) / counts) ** 0.3).float().clamp(0.6, 3)
     mirror = torch.from_numpy(mirror_signs(train[0].tokens.shape[-1]))
     optimizer = torch.optim.AdamW(network.parameters(), LEARNING_RATE, betas=(0.9, 0.98), weight_decay=0.03, fused=True)
     best_ap, best_weights = -1.0, copy.deepcopy(network.state_dict())

@@ -6,6 +6,7 @@ import numpy as np
 
 from roadtell.arrays import Floats, Ints
 from roadtell.road.behaviour.history import History, least, most, steps
+from roadtell.road.behaviour.settings import STEP_S
 from roadtell.road.kinds import BUS, EGO, MOTORCYCLE, TRUCK
 from roadtell.road.scene import Scene
 
@@ -14,6 +15,7 @@ SLOTS = 10  # the ego and nine others
 PAIR_FEATURES = 6
 MAX_RANGE_M, MAX_OFFSET_M = 60.0, 14.0
 _KEEP_SLOT_STEPS = 6
+_SIGNED_TAIL = 19
 _LAGS = [steps(seconds) for seconds in (0.4, 1, 2, 4, 8)]
 
 
@@ -60,9 +62,10 @@ class Tokenizer:
         known = not np.isnan(scene.ego_speed_mps)
         ego_mps = scene.ego_speed_mps if known else 0.0
         speed_mps, gap_m = np.nan_to_num(scene.speed_mps), scene.range_m - scene.range_m[0] - scene.size_m[0, 1]
-        ranges, offsets, laterals, sigmas, yaw_rates = past = self._history.add(
-            scene.ids, scene.range_m, scene.offset_m, scene.lateral_m, scene.offset_sigma_m, scene.yaw_rate * one
-        )
+        log_sides = np.log(np.fmax(scene.xyxy[:, 2:] - scene.xyxy[:, :2], 1)).T
+        state = scene.range_m, scene.offset_m, scene.lateral_m, scene.offset_sigma_m, scene.yaw_rate * one
+        past = self._history.add(scene.ids, *state, *log_sides)
+        ranges, offsets, laterals, sigmas, yaw_rates = past[:5]
         # Before a vehicle was first seen it is taken to have been where it was then.
         seen = ~np.isnan(ranges)
         length = seen.shape[1]
@@ -72,6 +75,10 @@ class Tokenizer:
         first_range_m = ranges[np.arange(len(one)), next_seen[:, 0]]
         sideways_mps = moved[2, :, 1]
         rightward_m, leftward_m = scene.lateral_m - least(laterals), most(laterals) - scene.lateral_m
+        heading_rad = STEP_S * np.nancumsum(yaw_rates[0])
+        # The box's own growth shows a change of speed before the filter does.
+        spans_s = STEP_S * np.maximum(length - 1 - next_seen[:, [-1 - lag for lag in _LAGS[:3]]], 1)
+        looming_mps = moved[6, :, :3] / spans_s * np.maximum(scene.range_m, 1)[:, None]
         # Mirroring a scene negates the first group, and leaves the second as it is.
         signed = [
             np.clip(scene.offset_m / 2, -6, 6),
@@ -83,6 +90,8 @@ class Tokenizer:
             np.arcsinh(rightward_m - leftward_m),
             np.arcsinh(20 * scene.yaw_rate) * one,
             *np.arcsinh(20 * then[4].T[1:4]),
+            *(np.arcsinh(20 * (heading_rad[-1] - heading_rad[-1 - lag])) * one for lag in _LAGS[2:4]),
+            *(np.arcsinh(ego_mps * _swerve(heading_rad[-steps(seconds) :])) * one for seconds in (3, 6)),
         ]
         unsigned = [
             scene.range_m / 8,
@@ -102,6 +111,9 @@ class Tokenizer:
             np.arcsinh(np.nansum(np.abs(np.diff(laterals[:, ::4])), axis=1)),
             np.tanh(np.sign(scene.offset_m) * moved[2, :, 2]),
             np.tanh(scene.offset_m * scene.traffic / 2),
+            *np.arcsinh(5 * moved[5:, :, 1]),
+            log_sides[0] - log_sides[1],
+            *np.clip((ego_mps - looming_mps.T) / (ego_mps + 2), -2, 2),
             np.arcsinh(speed_mps / 3),
             np.clip(speed_mps / (ego_mps + 2), -2, 2),
             np.arcsinh(ego_mps / 3) * one,
@@ -123,6 +135,11 @@ class Tokenizer:
         return np.array([*signed[:2], *unsigned, *signed[2:]]).T
 
 
+def _swerve(heading_rad: Floats) -> float:
+    """Metres moved sideways for each metre a second, against a steady bend: a lane change, felt with no markings."""
+    return STEP_S * float(heading_rad.sum() - len(heading_rad) * (heading_rad[0] + heading_rad[-1]) / 2)
+
+
 def mirror_signs(features: int) -> Floats:
     """What each feature is multiplied by when left and right are swapped."""
-    return np.array([-1] * 2 + [1] * (features - 17) + [-1] * 15, np.float32)
+    return np.array([-1] * 2 + [1] * (features - 2 - _SIGNED_TAIL) + [-1] * _SIGNED_TAIL, np.float32)

@@ -52,7 +52,7 @@ class SceneEstimator:
         turning = self._turning(motion, boxes[hidden.sum(1) == 0], dt_s)
         self._follow_ego(motion, mounting, dt_s, turning)
         self._follow_road(motion, mounting, dt_s, turning)
-        state, sigma = self._vehicles.update(time_s, boxes, hidden, mounting, turning)
+        state, sigma = self._vehicles.update(time_s, boxes, hidden, mounting, turning, np.nan_to_num(self._speed_mps))
 
         on_lanes = time_s - self._lanes_s < LANES_HOLD_S
         z = np.maximum(state[:, Z] + SIZES_M[boxes.kinds, 2] / 4, 0)

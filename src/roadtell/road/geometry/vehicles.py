@@ -25,6 +25,30 @@ _SHAKE = np.kron(np.ones((2, 2)), np.diag([0.002, 0.005]) ** 2)
 _GRID_Z = np.concatenate([[-3.0, -2.0, -1.0, 0.0, 0.6], np.geomspace(1.2, 160, 56)])
 
 
+@dataclass(frozen=True)
+class _Noise:
+    """Standard deviations, fitted to simulated drives. Those that wander are per root second."""
+
+    edge_px: float = 1.8
+    edge_share: float = 0.035
+    edge_off_axis: float = 0.06
+    jump_share: float = 0.16  # a change of height beyond this is a correction
+    jump_gain: float = 0.8
+    first_sideways_mps: float = 1.5
+    first_closing_mps: float = 16.0
+    sideways_wander: float = 0.003
+    range_wander: float = 0.02
+    sideways_mps_wander: float = 0.55
+    closing_mps_wander: float = 1.8
+    width_wander: float = 0.3
+    tilt_wander: float = 0.006
+    outlier: float = 2.0  # variances, beyond which an edge counts for less
+    first_share: float = 0.35  # of the ego's speed, as the first guess at closing speed
+
+
+NOISE = _Noise()
+
+
 @dataclass
 class _Estimate:
     state: Floats
@@ -78,7 +102,11 @@ def _project(state: Floats, length_m: Floats, camera_m: float) -> tuple[Floats, 
 def _edge_noise(seen: Floats, focal_px: float) -> Floats:
     """Covariance of the four edges: their own jitter, and the shake of the picture that they share."""
     wide, tall = seen[:, RIGHT] - seen[:, LEFT], seen[:, BOTTOM] - seen[:, TOP]
-    own = 0.8 / focal_px + 0.035 * np.stack([wide, tall, wide, tall], axis=1) + 0.03 * seen**2
+    own = (
+        NOISE.edge_px / focal_px
+        + NOISE.edge_share * np.stack([wide, tall, wide, tall], axis=1)
+        + NOISE.edge_off_axis * seen**2
+    )
     return own[:, :, None] ** 2 * np.eye(4) + _SHAKE
 
 
@@ -104,7 +132,7 @@ class VehicleFilter:
             estimate.state[TILT] -= tilt + rise_m / max(estimate.state[Z] + 1, 8)
 
     def update(
-        self, time_s: float, boxes: Boxes, hidden: Bools, mounting: Mounting, yaw_rate: float
+        self, time_s: float, boxes: Boxes, hidden: Bools, mounting: Mounting, yaw_rate: float, ego_mps: float
     ) -> tuple[Floats, Floats]:
         """Each box's state, and the standard deviation of each part of it."""
         self._estimates = {i: old for i, old in self._estimates.items() if time_s - old.seen_s < FORGET_S}
@@ -117,6 +145,8 @@ class VehicleFilter:
             old = self._estimates.get(track)
             if old is None or (old.kind >= MOTORCYCLE) != (kind >= MOTORCYCLE):
                 self._estimates[track] = _first_estimate(seen[row], hidden[row], noise[row], kind, mounting, time_s)
+                # Until it shows otherwise, a vehicle is somewhere between keeping pace and parked.
+                self._estimates[track].state[VZ] = -NOISE.first_share * ego_mps * (not hidden[row].any())
             estimates.append(self._estimates[track])
         state, covariance = np.array([e.state for e in estimates]), np.array([e.covariance for e in estimates])
         dt_s = time_s - np.array([e.seen_s for e in estimates])
@@ -153,7 +183,15 @@ def _first_estimate(
         cost += ((np.abs(candidates[:, X]) - 3) / 4) ** 2  # most likely in the next lane
     state = candidates[np.argmin(cost)]
     far = 2 + 0.3 * abs(state[Z])
-    sigma = [0.7, 0, 1.5, 9, width * (0.1 + _SIZE_DOUBT[kind]), height * _SIZE_DOUBT[kind], tilt]
+    sigma = [
+        0.7,
+        0,
+        NOISE.first_sideways_mps,
+        NOISE.first_closing_mps,
+        width * (0.1 + _SIZE_DOUBT[kind]),
+        height * _SIZE_DOUBT[kind],
+        tilt,
+    ]
     along_ray = np.array([far * np.clip(state[X] / (abs(state[Z]) + length / 2), -1, 1), far, 0, 0, 0, 0, 0])
     return _Estimate(state, np.diag(sigma) ** 2 + np.outer(along_ray, along_ray), kind, time_s)
 
@@ -165,14 +203,14 @@ def _predict(
     step[:, X, VX] = step[:, Z, VZ] = dt_s
     step[:, X, Z], step[:, Z, X] = -yaw_rate * dt_s, yaw_rate * dt_s
     wander = np.zeros_like(state)
-    wander[:, X] = 0.05 + 0.003 * np.abs(state[:, Z])
-    wander[:, Z] = 0.02 * np.abs(state[:, Z])
-    wander[:, VX] = 0.8 + 8 * abs(yaw_rate) + 0.4 * (kinds >= MOTORCYCLE)
-    wander[:, VZ] = 1.8
+    wander[:, X] = 0.05 + NOISE.sideways_wander * np.abs(state[:, Z])
+    wander[:, Z] = NOISE.range_wander * np.abs(state[:, Z])
+    wander[:, VX] = NOISE.sideways_mps_wander + 8 * abs(yaw_rate) + 0.4 * (kinds >= MOTORCYCLE)
+    wander[:, VZ] = NOISE.closing_mps_wander
     # A turning vehicle shows its side and so grows wider. That can be told from coming nearer only when it is whole.
-    wander[:, WIDTH] = np.where(whole, 0.15, 0.02) * state[:, WIDTH]
+    wander[:, WIDTH] = np.where(whole, NOISE.width_wander, 0.02) * state[:, WIDTH]
     wander[:, HEIGHT] = np.where(kinds == CAR, 0.01, 0.03)
-    wander[:, TILT] = 0.012
+    wander[:, TILT] = NOISE.tilt_wander
     covariance = step @ covariance @ step.transpose(0, 2, 1) + (wander**2 * dt_s[:, None])[:, :, None] * np.eye(7)
     return (step @ state[:, :, None])[:, :, 0], covariance
 
@@ -188,14 +226,14 @@ def _correct(
     error[hidden & beyond] = 0
     # A box that changes size at a stroke was corrected by the detector. That moves the vehicle; it is not speed.
     tall = np.maximum(seen[:, BOTTOM] - seen[:, TOP], 1e-3)
-    jump = np.clip(np.abs(error[:, BOTTOM] - error[:, TOP]) / tall - 0.08, 0, 0.5) * ~hidden[:, 1::2].any(1)
+    jump = np.clip(np.abs(error[:, BOTTOM] - error[:, TOP]) / tall - NOISE.jump_share, 0, 0.5) * ~hidden[:, 1::2].any(1)
     along_ray = np.zeros_like(state)
-    along_ray[:, :VX] = 2 * jump[:, None] * state[:, :VX]
+    along_ray[:, :VX] = NOISE.jump_gain * jump[:, None] * state[:, :VX]
     covariance = covariance + along_ray[:, :, None] * along_ray[:, None]
     spread = covariance @ slopes.transpose(0, 2, 1)
     total = slopes @ spread + noise
     variance = np.diagonal(total, axis1=1, axis2=2)
-    extra = np.maximum(error**2 / 4 - variance, 0) + (_may_be_cut(seen, hidden) & beyond) * error**2
+    extra = np.maximum(error**2 / NOISE.outlier - variance, 0) + (_may_be_cut(seen, hidden) & beyond) * error**2
     gain = spread @ np.linalg.inv(total + extra[:, :, None] * np.eye(4))
     covariance = covariance - gain @ spread.transpose(0, 2, 1)
     return state + (gain @ error[:, :, None])[:, :, 0], (covariance + covariance.transpose(0, 2, 1)) / 2
