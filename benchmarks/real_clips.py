@@ -71,7 +71,7 @@ def main() -> None:
     for model in args.road_model or ["agents", "rules"]:
         for name, folder in {"original": clips, **{change: args.work / change for change in CHANGES}}.items():
             out = args.work / f"out-{Path(model).name}-{name}"
-            run_measured([*ROADTELL, "analyze", folder, "--out", out, "--road-model", model])
+            run_measured([*ROADTELL, "analyze", folder, "--out", out, "--road-model", model, "--no-report"])
             scored = subprocess.check_output([sys.executable, args.scorer, folder, out / "events.json"], text=True)
             events = json.loads((out / "events.json").read_bytes())["events"]
             figures[f"{Path(model).name}, {name}"] = {"score": scored.splitlines(), "repeats": repeats(events)}

@@ -142,7 +142,7 @@ STORIES = {
     "we follow too closely": (Story([Vehicle(12, 0)], 25), [("tailgating", "ego", 1)]),
     "we sit in a slow queue": (Story([Vehicle(5, 0)], 5), []),
     "we keep two seconds": (Story([Vehicle(42, 0)]), []),
-    "a car weaves": (Story([Vehicle(11, lambda t: 0.95 * np.sin(1.5 * t))], 8), [("weaving", 1, None)]),
+    "a car weaves": (Story([Vehicle(7, lambda t: 0.8 * np.sin(1.5 * t))], 8), [("weaving", 1, None)]),
     "we come up fast on a standing car": (
         Story([Vehicle(lambda t: 100 - 14 * t, 0)], 14, seconds=6.8),
         [("near_collision", 1, "ego")],

@@ -57,6 +57,11 @@ def test_an_actor_that_drives_on_under_a_new_identity_is_still_one_event(handed_
     assert len(events_of(scenes, scripted(lambda t: 1 < t < 2.3 or t > 5.5, labels.OVERTAKING))) == 1
 
 
+def test_two_tracks_that_turn_out_to_be_one_vehicle_are_one_event():
+    story = Story([Vehicle(10, 3), Vehicle(10, move(2, 3, 5.5, 3))], seconds=5)
+    assert len(events_of(story.exact(), scripted(lambda t: t > 1, rows=(1, 2)))) == 1
+
+
 def test_a_lane_change_starts_when_the_move_began():
     (event,) = events_of(Story([Vehicle(25, move(4, 8, 3.5, 0))], 10).exact())
     assert event.start_s == pytest.approx(4.4, abs=0.5)

@@ -124,7 +124,10 @@ class Policy:
         left, top, right, bottom = np.nan_to_num(scene.xyxy[row]).round().astype(int).tolist()
         agent = Agent(track, KINDS[scene.kinds[row]], (left, top, right, bottom)) if row else Agent(None, "ego", None)
         moment = _Moment(scene.time_s, agent, target, measure(scene, row, _row(scene, target)))
-        manoeuvre = next((m for m in self._open if m.label == label and _same_actor(m, scene, row)), None)
+        matches = [m for m in self._open if m.label == label and _same_actor(m, scene, row)]
+        manoeuvre = matches[0] if matches else None
+        for double in matches[1:]:  # two parts of one vehicle, such as rider and machine, that have now met
+            self._open = [m for m in self._open if m is not double]
         if manoeuvre is None:
             manoeuvre = _Manoeuvre(label, set(), *self._beginning(scene, row, label), scene.time_s, moment)
             self._open.append(manoeuvre)

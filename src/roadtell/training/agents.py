@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 
 SHAPE = {"width": 64, "blocks": 2, "heads": 4, "window": 32, "future": 8}
 _THRESHOLDS = (0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7)
+_LEAST_THRESHOLD = 0.5  # nothing is reported that the model holds less likely than not
 _BETA = 0.8  # manoeuvres are far rarer on the road than in the simulator, so a false event costs more than a miss
 
 
@@ -82,4 +83,4 @@ def best_thresholds(model: RoadModel, drives: Sequence[SensedDrive]) -> list[flo
             for row, label in enumerate(LABELS):
                 tallies[row][column].add(truths[label], reports[label])
     merits = np.nan_to_num([[tally.f_score(_BETA) for tally in row] for row in tallies])
-    return [_THRESHOLDS[int(np.argmax(row))] if row.any() else 0.5 for row in merits]
+    return [max(_THRESHOLDS[int(np.argmax(row))], _LEAST_THRESHOLD) for row in merits]
