@@ -34,6 +34,12 @@ def test_models_on_estimated_state(model, name, view):
     assert found == expected
 
 
+@pytest.mark.parametrize("name", ["we follow too closely", "we pass a slower car"])
+def test_nothing_that_needs_our_speed_is_claimed_without_it(model, name):
+    scenes = (replace(scene, ego_speed_mps=np.nan, speed_is_rough=True) for scene in STORIES[name][0].estimated())
+    assert events_of(scenes, model.scorer(), model.thresholds) == []
+
+
 def test_one_car_passing_another_names_both():
     story = Story([Vehicle(18, 3.5), Vehicle(lambda t: 12 + max(t - 3, 0) * 2, 0)], speed_mps=9)
     assert summary(events_of(story.exact())) == [("overtaking", 2, 1)]

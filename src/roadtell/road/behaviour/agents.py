@@ -28,6 +28,9 @@ class AgentsScorer:
         values[rows] = probabilities[filled]
         if scene.traffic == UNKNOWN_SIDE:
             values[:, labels.WRONG_LANE] = 0
+        if np.isnan(scene.ego_speed_mps):
+            # Without it, a queue cannot be told from tailgating, nor a parked car from one that the ego overtakes.
+            values[:, labels.TAILGATING] = values[0, labels.OVERTAKING] = 0
         targets = np.full(values.shape, NO_TARGET)
         targets[1:, labels.NEAR_COLLISION] = EGO_ID
         if len(rows) > 1:
