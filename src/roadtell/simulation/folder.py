@@ -62,9 +62,9 @@ def _write_drive(folder: Path, render: bool, seed: int) -> None:
         write_video(path.with_suffix(".mp4"), render_frames(world, camera, RENDER_FPS, seed), RENDER_FPS)
 
 
-def drive_rng(path: Path, take: int = 0) -> np.random.Generator:
-    """The source of a drive's camera and faults. Take 0 has the camera that its video was drawn with."""
-    return np.random.default_rng([zlib.crc32(path.stem.encode()), take])
+def drive_rng(path: Path) -> np.random.Generator:
+    """The source of a drive's camera and faults, so that its video and its training example share a camera."""
+    return np.random.default_rng(zlib.crc32(path.stem.encode()))
 
 
 def drive_files(folder: Path, part: str) -> list[Path]:

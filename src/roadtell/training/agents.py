@@ -41,7 +41,7 @@ def train_agents(data: Path, out: Path, epochs: int, seed: int = 0) -> ModelConf
     except OSError as error:
         raise UsageError(f"{out}: cannot hold a model ({error.strerror})") from error
     logger.info("Perceiving %d drives through faulty cameras", len(train_paths) + len(val_paths))
-    train = list(in_parallel(example_from_file, [(path, 0) for path in train_paths], "training drives"))
+    train = list(in_parallel(example_from_file, train_paths, "training drives"))
     val = list(in_parallel(sense_file, val_paths, "validation drives"))
     return train_on(train, val, out, epochs, seed)
 

@@ -37,8 +37,8 @@ class Example:
         return Example(tokens, tracks, labels, judged, new_slot[targets])
 
 
-def sense_file(path: Path, take: int = 0) -> SensedDrive:
-    return sense(load_world(path), drive_rng(path, take))
+def sense_file(path: Path) -> SensedDrive:
+    return sense(load_world(path), drive_rng(path))
 
 
 def true_scores(vehicles: Ints, exact: Scene, labels: Scores) -> Scores:
@@ -66,8 +66,8 @@ def to_example(drive: SensedDrive) -> Example:
     return Example(*(np.stack(column, axis=1) for column in zip(*steps, strict=True)))
 
 
-def example_from_file(job: tuple[Path, int]) -> Example:
-    return to_example(sense_file(*job))
+def example_from_file(path: Path) -> Example:
+    return to_example(sense_file(path))
 
 
 def stacked(examples: Sequence[Example]) -> Example:
