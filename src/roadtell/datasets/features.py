@@ -1,0 +1,56 @@
+"""Features on disk, one row a step, with their labels."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from roadtell.arrays import Floats, Ints
+from roadtell.datasets.labelled import Part
+from roadtell.errors import RoadtellError
+
+
+def mapped_array(path: Path) -> Floats:
+    """A table of numbers, mapped and not read. Pickled arrays are refused."""
+    try:
+        array = np.lib.format.open_memmap(path, "r")
+    except OSError as error:
+        raise RoadtellError(f"{path}: {error.strerror}") from error
+    except (ValueError, SyntaxError, OverflowError) as error:
+        raise RoadtellError(f"{path}: not a whole .npy file of plain numbers ({error})") from error
+    if array.ndim != 2 or array.dtype.kind not in "fiub":
+        raise RoadtellError(f"{path}: expected rows of numbers, and found {array.dtype} of shape {array.shape}")
+    return array
+
+
+@dataclass(frozen=True)
+class FeatureVideo:
+    name: str
+    part: Part
+    streams: tuple[Path, ...]  # .npy files with as many rows as `truth`, to be joined side by side
+    truth: Floats  # (steps, labels) of 1, 0, or NaN where it is not known
+    times_s: Floats
+
+    def rows(self, which: slice | Ints) -> Floats:
+        """Mapped afresh for each read, since pages that stay mapped count as the process's memory."""
+        values = np.concatenate([mapped_array(path)[which] for path in self.streams], axis=1, dtype=np.float32)
+        if not np.isfinite(values).all():
+            raise RoadtellError(f"{' or '.join(map(str, self.streams))}: some values are not finite numbers")
+        return values
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    folder: Path
+    labels: tuple[str, ...]  # without Background
+    width: int
+    step_s: float
+    preprocessing: dict[str, Any]  # how the features were made, as JSON; a model takes only those made its own way
+    videos: list[FeatureVideo]
+    source: dict[str, Any] = field(default_factory=dict)  # the videos behind them, if `extract` made them
+    problems: Counter[str] = field(default_factory=Counter)
+
+    def part(self, part: Part) -> list[FeatureVideo]:
+        return [video for video in self.videos if video.part == part and len(video.truth)]

@@ -1,0 +1,69 @@
+"""Videos with labels, whichever format they came in."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Protocol, get_args
+
+from roadtell.arrays import Bools, Floats, Ints
+
+Part = Literal["train", "val", "test"]
+PARTS: tuple[Part, ...] = get_args(Part)
+
+
+@dataclass(frozen=True)
+class LabelChoice:
+    """Which of a data set's labels to use, and how to split it. None leaves the choice to its reader."""
+
+    labels: tuple[str, ...] | None = None
+    actors: tuple[str, ...] | None = None  # the classes of road user whose manoeuvres count
+    split: str | None = None  # "drive", or the path of a JSON file that lists the videos of each part
+
+
+@dataclass(frozen=True)
+class VehicleLabels:
+    """One row for each vehicle and picture, by picture. The ego has rows too, of kind EGO."""
+
+    pictures: Ints  # the picture's number in the video, from 0
+    ids: Ints  # never negative, and never twice in one picture
+    kinds: Ints  # index into KINDS
+    xyxy: Floats  # as fractions of the picture's width and height
+    labels: Bools  # (rows, labels), whether or not the vehicle is one of the chosen actors
+    known: Bools  # for each picture from 0 on: whether it was labelled at all
+
+
+class Annotation(Protocol):
+    """The labels of one video."""
+
+    @property
+    def problems(self) -> Counter[str]:
+        """How often each fault was met, by a plural phrase such as "empty frame files"."""
+
+    @property
+    def vehicles(self) -> VehicleLabels | None: ...
+
+    def truth(self, steps: Ints, last_pictures: Ints, step_s: float) -> Floats:
+        """(steps, labels) of 1, 0, or NaN where it is not known.
+
+        Step k covers the time from k * step_s to (k + 1) * step_s, and `last_pictures` numbers its last picture.
+        """
+
+
+@dataclass(frozen=True)
+class LabelledVideo:
+    name: str  # unique in its set whatever the letter case, and safe as a file name
+    path: Path
+    part: Part
+    # Reading labels can be slow, so it waits until they are needed. It can be sent to another process.
+    annotation: Callable[[], Annotation]
+    stamp: str  # changes whenever `annotation` would give something else
+
+
+@dataclass(frozen=True)
+class LabelledVideos:
+    kind: Literal["meteor", "intervals", "unlabelled"]
+    labels: tuple[str, ...]  # without Background
+    videos: list[LabelledVideo]
+    actor_kinds: tuple[int, ...] | None = None  # indexes into KINDS; None when anyone's manoeuvre counts
+    problems: Counter[str] = field(default_factory=Counter)  # of the set as a whole
