@@ -1,0 +1,48 @@
+"""Telling which format a path is in, and reading it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from roadtell.arrays import Floats, Ints
+from roadtell.datasets.folders import files_below
+from roadtell.datasets.labelled import LabelChoice, LabelledVideo, LabelledVideos
+from roadtell.datasets.meteor import is_meteor, read_meteor
+from roadtell.datasets.names import unique_names
+from roadtell.errors import RoadtellError, UsageError
+
+_READERS_CHOICE = LabelChoice()
+
+
+@dataclass(frozen=True)
+class _NoLabels:
+    problems: Counter[str] = field(default_factory=Counter)
+    vehicles: None = None
+
+    def truth(self, steps: Ints, last_pictures: Ints, step_s: float) -> Floats:
+        return np.empty((len(steps), 0), np.float32)
+
+
+def read_labelled(path: Path, choice: LabelChoice = _READERS_CHOICE) -> LabelledVideos:
+    """A METEOR folder, an interval CSV or its folder, or else a video or a folder of videos with no labels."""
+    try:
+        path.stat()
+    except OSError as error:
+        raise RoadtellError(f"{path}: {error.strerror}") from error
+    if path.is_dir() and is_meteor(path):
+        return read_meteor(path, choice)
+    return _read_unlabelled(path, choice)
+
+
+def _read_unlabelled(path: Path, choice: LabelChoice) -> LabelledVideos:
+    root, paths = (path, files_below(path)) if path.is_dir() else (path.parent, [path])
+    if not paths:
+        raise RoadtellError(f"{path}: the folder has no videos")
+    for option, value in vars(choice).items():
+        if value is not None:
+            raise UsageError(f"--{option} does not apply to {path}, which has no labels")
+    names = unique_names([video.relative_to(root).as_posix() for video in paths])
+    videos = [LabelledVideo(name, video, "test", _NoLabels, "") for name, video in zip(names, paths, strict=True)]
+    return LabelledVideos("unlabelled", (), videos)
