@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import count, takewhile
 from pathlib import PurePosixPath
 
@@ -14,9 +15,10 @@ from roadtell.video.finding import VIDEO_SUFFIXES
 _MAX_NAME_BYTES = 200  # file systems allow 255, and callers add suffixes
 
 
+@lru_cache(maxsize=4096)
 def word_key(text: str) -> str:
     """The same for spellings that differ only in case, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", _folded(text))
+    return "".join(_words(text))
 
 
 def label_names(spellings: Iterable[str]) -> dict[str, str]:
@@ -44,7 +46,7 @@ def chosen(
 
 def video_key(name: str) -> tuple[str, ...]:
     """The folders and the name, without case or video suffix."""
-    return _without_suffix(_path(_folded(name))).parts
+    return tuple(part for part in _without_suffix(_path(_folded(name))).parts if part != "..")
 
 
 def unique_names(paths: Sequence[str]) -> list[str]:
@@ -55,7 +57,9 @@ def unique_names(paths: Sequence[str]) -> list[str]:
     for part in parts:
         stem = part[-1] if uses[_folded(part[-1])] == 1 else "_".join(part)
         stem = (
-            re.sub(r'[<>:"|?*\x00-\x1f]', "_", stem).encode(errors="replace")[-_MAX_NAME_BYTES:].decode(errors="ignore")
+            re.sub(r'[<>:"/|?*\x00-\x1f]', "_", stem)
+            .encode(errors="replace")[-_MAX_NAME_BYTES:]
+            .decode(errors="ignore")
         )
         stem = stem.replace("?", "_").strip(". ") or "video"
         numbered = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
@@ -89,13 +93,23 @@ class VideoIndex:
         return [path for path, fit in fits.items() if fit == best]
 
 
+def could_be_same(name: str, other: str) -> bool:
+    """Whether one name is the other with more folders in front."""
+    return all(a == b for a, b in zip(video_key(name)[::-1], video_key(other)[::-1], strict=False))
+
+
 def _folded(text: str) -> str:
     # macOS stores an accent apart from its letter, and spreadsheets store the two as one.
     return unicodedata.normalize("NFKC", text).casefold()
 
 
+def _words(text: str) -> list[str]:
+    # Not a pattern, since those do not count the vowel signs of Indian scripts as part of a word.
+    return "".join(char if unicodedata.category(char)[0] in "LMN" else " " for char in _folded(text)).split()
+
+
 def _snake_case(text: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", _folded(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", text))))
+    return "_".join(_words(re.sub(r"(?<=[a-z])(?=[A-Z][a-z])", " ", text)))
 
 
 def _path(name: str) -> PurePosixPath:

@@ -8,12 +8,14 @@ import numpy as np
 
 from roadtell.arrays import Floats, Ints
 from roadtell.datasets.folders import files_below
+from roadtell.datasets.intervals import TABLE_SUFFIXES, find_intervals, read_intervals
 from roadtell.datasets.labelled import LabelChoice, LabelledVideo, LabelledVideos
 from roadtell.datasets.meteor import is_meteor, read_meteor
 from roadtell.datasets.names import unique_names
 from roadtell.errors import RoadtellError, UsageError
 
 _READERS_CHOICE = LabelChoice()
+_WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods", ".numbers")
 
 
 @dataclass(frozen=True)
@@ -31,9 +33,15 @@ def read_labelled(path: Path, choice: LabelChoice = _READERS_CHOICE) -> Labelled
         path.stat()
     except OSError as error:
         raise RoadtellError(f"{path}: {error.strerror}") from error
-    if path.is_dir() and is_meteor(path):
-        return read_meteor(path, choice)
-    return _read_unlabelled(path, choice)
+    if path.is_dir():
+        if is_meteor(path):
+            return read_meteor(path, choice)
+        table = find_intervals(path)
+    elif path.suffix.lower() in _WORKBOOK_SUFFIXES:
+        raise RoadtellError(f"{path}: workbooks are not read; save the sheet as 'CSV UTF-8'")
+    else:
+        table = path if path.suffix.lower() in (*TABLE_SUFFIXES, ".txt") else None
+    return read_intervals(table, choice) if table else _read_unlabelled(path, choice)
 
 
 def _read_unlabelled(path: Path, choice: LabelChoice) -> LabelledVideos:
