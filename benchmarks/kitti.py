@@ -19,7 +19,7 @@ from common import data_folder, save
 from roadtell.events.policy import Policy
 from roadtell.events.types import Event
 from roadtell.road.behaviour.clock import StepClock
-from roadtell.road.behaviour.models import load_road_model
+from roadtell.road.behaviour.models import load_model
 from roadtell.road.boxes import Boxes
 from roadtell.road.geometry.estimator import SceneEstimator
 from roadtell.road.kinds import BICYCLE, CAR, TRUCK
@@ -101,7 +101,7 @@ def borne_out(drive: Drive, event: Event) -> bool:
 
 
 def evaluate(drives: list[Drive], model_names: list[str], with_motion: bool) -> dict[str, object]:
-    models = {name: load_road_model(name) for name in model_names}
+    models = {name: load_model(name) for name in model_names}
     errors, offsets_m = [], []
     found = {name: {"events": 0, "warnings": 0, "not_borne_out": []} for name in models}
     for drive in drives:

@@ -8,12 +8,17 @@ from pathlib import Path
 
 from common import save
 
-from roadtell.road.behaviour.models import load_road_model
-from roadtell.simulation.folder import in_parallel, simulate_folder
-from roadtell.training.evaluation import evaluate_drives
-from roadtell.training.examples import sense_file
+from roadtell import load_model
+from roadtell.simulation.folder import simulate_folder
+from roadtell.training.evaluation import compare
+from roadtell.training.scoring_runs import score_drives
 
 FIRST_SEED, DRIVES = 100_000, 300  # far past the seeds that `make model` uses
+
+
+def unseen_drives(folder: Path) -> list[Path]:
+    simulate_folder(folder, DRIVES, FIRST_SEED)
+    return sorted(folder.glob("*/*.npz"))
 
 
 def main() -> None:
@@ -21,10 +26,8 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--road-model", action="append")
     args = parser.parse_args()
-    simulate_folder(args.work, DRIVES, FIRST_SEED)
-    drives = list(in_parallel(sense_file, sorted(args.work.glob("*/*.npz")), "perceiving"))
-    models = args.road_model or ["agents", "rules"]
-    save("simulated", {name: evaluate_drives(load_road_model(name), drives) for name in models})
+    models = {name: load_model(name) for name in args.road_model or ["agents", "rules"]}
+    save("simulated", compare(models, score_drives(models, unseen_drives(args.work))))
 
 
 if __name__ == "__main__":

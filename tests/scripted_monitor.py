@@ -8,11 +8,6 @@ from roadtell.events.types import Agent, Event, Unknown
 
 
 class Script:
-    ANALYSIS_RATE_HZ = 10
-    ANALYSIS_PIXELS = 640 * 360
-    TRACK_COLUMNS = ("time_s", "id", "kind", "offset_m")
-    Step = SimpleNamespace
-
     def __init__(self):
         self.loads = []
         self.boxes = {}  # what the monitor was given, by picture
@@ -30,12 +25,12 @@ class _Monitor:
     """A car cuts in at 0.5 s, we change lane at 1 s, and it is dark from 1.5 s. Its numbers are NumPy's."""
 
     labels = ("cutting", "lane_change")
-    camera_height_m = np.float32(1.3)
+    judge = SimpleNamespace(rate_hz=10, pixels=640 * 360, track_columns=("id", "kind", "offset_m"))
 
     def __init__(self, script, video, traffic):
         self._script, self._video = script, video
         self._time_s = 0
-        self.traffic = None if traffic == "auto" else traffic
+        self.scenes = SimpleNamespace(traffic=None if traffic == "auto" else traffic, camera_height_m=np.float32(1.3))
 
     def update(self, frame, boxes=None):
         if frame.index and self._video in self._script.faults:
@@ -43,7 +38,7 @@ class _Monitor:
         self._script.boxes[frame.index] = boxes
         self._time_s = frame.time_s
         scores = np.float32([0.9, 0.1] if frame.time_s < 1.49 else [np.nan, np.nan])
-        row = {"time_s": frame.time_s, "id": np.int64(7), "kind": "car", "offset_m": np.float32(-1.25)}
+        row = [np.int64(7), "car", np.float32(-1.25)]
         return [SimpleNamespace(time_s=frame.time_s, scores=scores, rows=lambda: [row])]
 
     def finish(self):

@@ -7,30 +7,55 @@ from roadtell.errors import RoadtellError, UsageError
 
 if TYPE_CHECKING:
     from roadtell.analysis.batch import analyze
+    from roadtell.analysis.explanation import explain
+    from roadtell.analysis.extraction import extract
     from roadtell.events.results import Results, VideoResult, read_results
-    from roadtell.events.types import Agent, Event, Unknown
+    from roadtell.events.types import Agent, Event, Explanation, Influence, Unknown
+    from roadtell.road.behaviour.models import load_model
+    from roadtell.training.ablation import ablate
+    from roadtell.training.evaluation import evaluate
+    from roadtell.training.export import export
+    from roadtell.training.train import train
 
 __all__ = [
     "Agent",
     "Event",
+    "Explanation",
+    "Influence",
     "Results",
     "RoadtellError",
     "Unknown",
     "UsageError",
     "VideoResult",
+    "ablate",
     "analyze",
+    "evaluate",
+    "explain",
+    "export",
+    "extract",
+    "load_model",
     "read_results",
+    "train",
 ]
 
 # Imported on first use, so that the command line starts without NumPy and the models.
 _HOMES = {
     "Agent": "events.types",
     "Event": "events.types",
+    "Explanation": "events.types",
+    "Influence": "events.types",
     "Results": "events.results",
     "Unknown": "events.types",
     "VideoResult": "events.results",
+    "ablate": "training.ablation",
     "analyze": "analysis.batch",
+    "evaluate": "training.evaluation",
+    "explain": "analysis.explanation",
+    "export": "training.export",
+    "extract": "analysis.extraction",
+    "load_model": "road.behaviour.models",
     "read_results": "events.results",
+    "train": "training.train",
 }
 
 

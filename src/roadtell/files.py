@@ -1,9 +1,14 @@
 """Writing files so that a reader sees the old content or the new, never a part."""
 
+import tempfile
 import uuid
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from roadtell.errors import RoadtellError, UsageError
 
 
 @contextmanager
@@ -16,3 +21,22 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def held_folder(path: Path, subfolders: Iterable[str] = ()) -> Iterator[None]:
+    """Check that a folder can be written, and hold it against other runs."""
+    with ExitStack() as stack:
+        try:
+            for folder in (path, *(path / name for name in subfolders)):
+                folder.mkdir(parents=True, exist_ok=True)
+                tempfile.TemporaryFile(dir=folder).close()
+            stack.enter_context(FileLock(path / ".lock", timeout=0))
+        except Timeout:
+            raise UsageError(f"{path}: another run is writing to this folder") from None
+        except OSError as error:
+            raise UsageError(f"{path}: cannot be used as the output folder ({error.strerror})") from error
+        try:
+            yield
+        except OSError as error:
+            raise RoadtellError(f"{error.filename or path}: {error.strerror or error}") from error

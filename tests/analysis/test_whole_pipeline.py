@@ -31,7 +31,7 @@ sys.addaudithook(watch)
 def first_run(tmp_path_factory):
     """A user who has the detector's files and nothing else, with none of the variables that hush telemetry."""
     from roadtell.road.detection.detector import DEFAULT_DETECTOR
-    from roadtell.runtime.hub import model_folder
+    from roadtell.runtime.download import model_folder
 
     root = tmp_path_factory.mktemp("user")
     (root / "home").mkdir()

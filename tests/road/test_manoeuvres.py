@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from roadtell.road.behaviour.models import load_road_model
+from roadtell.road.behaviour.models import load_model
 from roadtell.road.behaviour.rules import Rules
 from stories import STORIES, Story, Vehicle, events_of, move, summary
 
 
 @pytest.fixture(scope="module", params=["rules", "agents"])
 def model(request):
-    return load_road_model(request.param)
+    return load_model(request.param)
 
 
 @pytest.mark.parametrize("side", [1, -1])

@@ -5,7 +5,7 @@ import pytest
 
 from roadtell.assets import SHIPPED_AGENTS
 from roadtell.errors import RoadtellError, UsageError
-from roadtell.road.behaviour.models import load_road_model
+from roadtell.road.behaviour.models import load_model
 from roadtell.road.detection.detector import load_detector
 
 
@@ -31,26 +31,26 @@ def test_a_wrong_configuration_is_refused_by_name(folder, change, message):
     path = folder / "config.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(RoadtellError, match=f"mine.*{message}"):
-        load_road_model(str(folder))
+        load_model(str(folder))
 
 
 @pytest.mark.parametrize("name", ["config.json", "model.safetensors"])
 def test_a_cut_off_file_is_named(folder, name):
     (folder / name).write_bytes((folder / name).read_bytes()[:100])
     with pytest.raises(RoadtellError, match=name):
-        load_road_model(str(folder))
+        load_model(str(folder))
 
 
 def test_an_unknown_name_lists_the_choices():
     with pytest.raises(UsageError, match="agents, rules or a model folder"):
-        load_road_model("agnets")
+        load_model("agnets")
 
 
 def test_a_cache_that_cannot_be_written_says_what_to_set(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("ROADTELL_CACHE", str(tmp_path / "file" / "cache"))
     with pytest.raises(RoadtellError, match="set ROADTELL_CACHE"):
-        load_road_model()
+        load_model()
 
 
 def test_a_first_run_without_network_says_what_to_do(tmp_path, monkeypatch):

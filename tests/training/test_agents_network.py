@@ -4,9 +4,9 @@ import torch
 
 from roadtell.assets import SHIPPED_AGENTS
 from roadtell.nn.agents import Agents
-from roadtell.road.behaviour.compile import load_agents
-from roadtell.road.behaviour.models import load_road_model
+from roadtell.road.behaviour.models import load_model
 from roadtell.road.behaviour.tokens import SLOTS, Tokenizer
+from roadtell.runtime.weights import load_network
 from stories import STORIES, Story, Vehicle
 
 
@@ -44,12 +44,12 @@ def test_streaming_the_compiled_model_equals_one_pass_in_torch():
     story, _ = STORIES["a car cuts in"]
     crowd = [Vehicle(lambda t, z=z: z - 6 * t, 7 * (-1) ** z) for z in range(10, 120, 7)]
     scenes = list(Story([*story.vehicles, *crowd], story.speed_mps).estimated())
-    scorer, tokenizer = load_road_model().scorer(), Tokenizer()
+    scorer, tokenizer = load_model().scorer(), Tokenizer()
     streamed, tokens = [scorer(scene).values for scene in scenes], [tokenizer(scene) for scene in scenes]
     values, tracks = (
         torch.tensor(np.stack([getattr(t, name) for t in tokens], 1))[None] for name in ("values", "tracks")
     )
-    whole = load_agents(SHIPPED_AGENTS)(values, tracks).present[0].sigmoid().detach().numpy()
+    whole = load_network(SHIPPED_AGENTS, Agents)(values, tracks).present[0].sigmoid().detach().numpy()
     assert whole.max() > 0.5
     for step, (rows, scores) in enumerate(zip((t.rows for t in tokens), streamed, strict=True)):
         np.testing.assert_allclose(scores[rows[rows >= 0]], whole[rows >= 0, step], atol=1e-4)

@@ -12,15 +12,15 @@ from roadtell.analysis import road_monitor
 from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.inputs import Input, find_inputs
 from roadtell.analysis.output import Tables, open_output
-from roadtell.analysis.pipeline import Traffic, analyze_video
+from roadtell.analysis.pipeline import analyze_video
+from roadtell.analysis.scenes import Traffic
+from roadtell.arguments import StrPath, as_text, check_choice
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.events.results import Results, VideoResult
 from roadtell.events.types import Event
 from roadtell.video.reader import VideoReader
 
 logger = logging.getLogger(__name__)
-
-StrPath = str | os.PathLike[str]
 
 
 def analyze(
@@ -59,9 +59,9 @@ def analyze(
         UsageError: An argument is wrong, or `out` cannot be used.
         RoadtellError: A model or the tracks file cannot be loaded, or the results cannot be written.
     """
-    _check_choice("camera", camera, ("auto", "road"), planned="cabin")
-    _check_choice("device", device, ("auto", "cpu"), planned="cuda")
-    _check_choice("traffic", traffic, get_args(Traffic))
+    check_choice("camera", camera, ("auto", "road"), planned="cabin")
+    check_choice("device", device, ("auto", "cpu"), planned="cuda")
+    check_choice("traffic", traffic, get_args(Traffic))
     inputs = find_inputs([path_or_paths] if isinstance(path_or_paths, str | os.PathLike) else path_or_paths)
     if not inputs:
         raise UsageError("no videos were given")
@@ -71,7 +71,7 @@ def analyze(
     protected = [item.path for item in inputs] + ([] if tracks is None else [os.fspath(tracks)])
 
     # The first load can take minutes, so it waits for a video that opens.
-    models = cache(partial(road_monitor.RoadModels.load, _text(road_model), _text(detector), given is None))
+    models = cache(partial(road_monitor.RoadModels.load, as_text(road_model), as_text(detector), given is None))
     results = Results()
     with nullcontext() if out is None else open_output(Path(out), protected, report) as output:
         for number, item in enumerate(inputs, 1):
@@ -121,13 +121,3 @@ def _failure(path: str, error: Exception) -> VideoResult:
         logger.error("a fault in roadtell stopped the analysis of %s", path, exc_info=error)
         cause = f"internal error ({error!r})"
     return VideoResult(path=path, camera="road", status="failed", message=prefix + cause)
-
-
-def _check_choice(name: str, value: str, choices: tuple[str, ...], planned: str | None = None) -> None:
-    if value not in choices:
-        problem = "is not in this version" if value == planned else "is not known"
-        raise UsageError(f"{name} {value!r} {problem}; choose from {', '.join(choices)}")
-
-
-def _text(path: StrPath | None) -> str | None:
-    return None if path is None else os.fspath(path)

@@ -1,22 +1,20 @@
 """The output folder, which keeps the results of earlier runs."""
 
 import logging
-import re
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from roadtell.analysis.inputs import identity
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.events.results import Results, VideoResult, read_results, write_results
 from roadtell.events.types import Event
+from roadtell.files import held_folder
 from roadtell.report.page import write_report
 from roadtell.report.pictures import remove_pictures, save_pictures
 from roadtell.report.tables import write_events_csv
+from roadtell.report.wording import file_safe
 
 logger = logging.getLogger(__name__)
 
@@ -120,26 +118,14 @@ class OutputFolder:
 
 @contextmanager
 def open_output(path: Path, input_paths: Iterable[str], report: bool) -> Iterator[OutputFolder]:
-    """Check that the folder can be written and hold it against other runs. The report is written even on Ctrl-C."""
-    with ExitStack() as stack:
-        try:
-            for folder in (path, path / "scores", path / "tracks"):
-                folder.mkdir(parents=True, exist_ok=True)
-                tempfile.TemporaryFile(dir=folder).close()
-            stack.enter_context(FileLock(path / ".lock", timeout=0))
-        except Timeout:
-            raise UsageError(f"{path}: another run is writing to this folder") from None
-        except OSError as error:
-            raise UsageError(f"{path}: cannot be used as the output folder ({error.strerror})") from error
+    """The report is written even on Ctrl-C."""
+    with held_folder(path, ("scores", "tracks")):
         output = OutputFolder(path, input_paths, report)
         try:
-            try:
-                yield output
-            finally:
-                output.finish()
-        except OSError as error:
-            raise RoadtellError(f"{error.filename or path}: {error.strerror or error}") from error
+            yield output
+        finally:
+            output.finish()
 
 
 def _safe_name(path: str, max_characters: int = _MAX_NAME_CHARACTERS) -> str:
-    return re.sub(r"[^\w .-]", "_", Path(path).stem)[:max_characters].strip(" .") or "video"
+    return file_safe(Path(path).stem[:max_characters]) or "video"

@@ -4,19 +4,18 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Literal
 
 from tqdm import tqdm
 
 from roadtell.analysis import road_monitor
 from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.output import Tables
+from roadtell.analysis.scenes import Traffic
+from roadtell.analysis.steps import Step
 from roadtell.events.results import VideoResult, plain_event, plain_unknown, rounded
 from roadtell.events.types import Event, Unknown
 from roadtell.report.tables import open_table
 from roadtell.video.reader import VideoReader
-
-Traffic = Literal["auto", "right", "left"]
 
 
 def analyze_video(
@@ -31,8 +30,8 @@ def analyze_video(
 ) -> tuple[VideoResult, list[Event]]:
     monitor = road_monitor.RoadMonitor(models, path, reader.width, reader.height, traffic)
     last_s = 0.0
-    with _open_tables(tables, monitor.labels) as record, _progress_bar(reader, progress) as bar:
-        for frame in reader.frames(road_monitor.ANALYSIS_RATE_HZ, road_monitor.ANALYSIS_PIXELS):
+    with _open_tables(tables, monitor) as record, _progress_bar(reader, progress) as bar:
+        for frame in reader.frames(monitor.judge.rate_hz, monitor.judge.pixels):
             for step in monitor.update(frame, given.at(frame.index) if given else None):
                 record(step)
             last_s = frame.time_s
@@ -43,6 +42,7 @@ def analyze_video(
         notes = [reader.damage] if reader.damage else []
         if given:
             notes += given.doubts(reader.picture_count, reader.width, reader.height)
+        height_m = float(monitor.scenes.camera_height_m)
         video = VideoResult(
             path=path,
             camera="road",
@@ -53,10 +53,8 @@ def analyze_video(
             message=f"{reader.path}: {'; '.join(notes)}" if notes else None,
             scores=tables.scores if tables else None,
             tracks=tables.tracks if tables else None,
-            traffic=monitor.traffic,
-            camera_height_m=round(float(monitor.camera_height_m), 2)
-            if math.isfinite(monitor.camera_height_m)
-            else None,
+            traffic=monitor.scenes.traffic,
+            camera_height_m=round(height_m, 2) if math.isfinite(height_m) else None,
             unknown=[plain_unknown(_to_the_end(stretch, last_s, reader.duration_s)) for stretch in unknown],
         )
         return video, sorted(map(plain_event, events), key=lambda event: (event.start_s, event.peak_s))
@@ -68,21 +66,20 @@ def _to_the_end(stretch: Unknown, last_s: float, duration_s: float) -> Unknown:
 
 
 @contextmanager
-def _open_tables(tables: Tables | None, labels: tuple[str, ...]) -> Iterator[Callable[[road_monitor.Step], None]]:
+def _open_tables(tables: Tables | None, monitor: road_monitor.RoadMonitor) -> Iterator[Callable[[Step], None]]:
     if tables is None:
         yield lambda step: None
         return
-    columns = [column for column in road_monitor.TRACK_COLUMNS if column != "time_s"]
     with (
-        open_table(tables.folder / tables.scores, ["time_s", *labels]) as write_scores,
-        open_table(tables.folder / tables.tracks, ["time_s", *columns]) as write_track,
+        open_table(tables.folder / tables.scores, ["time_s", *monitor.labels]) as write_scores,
+        open_table(tables.folder / tables.tracks, ["time_s", *monitor.judge.track_columns]) as write_track,
     ):
 
-        def record(step: road_monitor.Step) -> None:
+        def record(step: Step) -> None:
             time_s = rounded(step.time_s)
             write_scores([time_s, *step.scores])
             for row in step.rows():
-                write_track([time_s, *(row[column] for column in columns)])
+                write_track([time_s, *row])
 
         yield record
 

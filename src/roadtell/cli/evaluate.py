@@ -1,33 +1,76 @@
-"""Measure a road model on the test part of simulated drives."""
+"""Measure road models on the test part of labelled data."""
 
 import argparse
 import json
 from pathlib import Path
+from typing import Any
+
+from roadtell.cli.options import DATA_HELP, add_label_options, given
+from roadtell.cli.tables import print_table
+
+_STEPS = {
+    "positives": "steps",
+    "ap": "AP",
+    "ap_interval": "95% interval",
+    "chance_ap": "chance",
+    "calibrated_ap": "cAP",
+}
+_DECISIONS = {"roc_auc": "ROC-AUC", "precision": "precision", "recall": "recall", "f1": "F1"}
+_EVENTS = {"events": "events", "found": "found", "false": "false", "event_f1": "event F1"}
+_EVENTS |= {"false_per_hour": "false an hour", "median_delay_s": "delay, s"}
+_MODELS = {"mean_ap": "mean AP", "mean_ap_interval": "95% interval", "chance_mean_ap": "chance"}
+_MODELS |= {"mean_calibrated_ap": "mean cAP", "event_f1": "event F1", "false_per_hour": "false an hour"}
+_PAIRED = {"difference": "mean AP less the first's", "difference_interval": "95% interval, paired"}
+_PAPER = {"roc_auc": "AUC of decisions", "f1": "F1", "precision": "precision", "recall": "recall", "mean_ap": "mean AP"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="agents, rules or a model folder")
-    add("data", type=Path, metavar="DATA", help="a folder from `roadtell simulate`")
+    add("data", type=Path, metavar="DATA", help=DATA_HELP)
+    add("--against", action="append", metavar="MODEL", help="another model to score on the same steps; repeatable")
     add("--json", action="store_true", help="print the figures as JSON")
+    add("--out", type=Path, metavar="DIR", help="write the figures, precision-recall curves and confusion matrices")
+    add("--part", metavar="test|val|train", help="the part to score (default: test)")
+    add("--boxes", metavar="detected|labelled", help="what agents and rules see in videos (default: detected)")
+    add("--traffic", metavar="auto|right|left", help="the side that traffic keeps to in the videos")
+    add("--device", metavar="auto|cpu|cuda", help="where whole-frame models run")
+    add_label_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from roadtell.training.evaluation import evaluate
 
-    figures = evaluate(args.model, args.data)
+    result = evaluate(**given(args, "json"))
     if args.json:
-        print(json.dumps(figures, indent=1))
+        print(json.dumps(result, indent=1))
         return 0
-    labels = figures.pop("labels")
-    table = [["label", *next(iter(labels.values()))], *([label, *row.values()] for label, row in labels.items())]
-    for label, *cells in table:
-        print(
-            f"{label:15}",
-            *(
-                f"{'-' if cell is None else cell:>{len(name) + 2}}"
-                for cell, name in zip(cells, table[0][1:], strict=True)
-            ),
-        )
-    print(*(f"{name}: {'-' if value is None else value}" for name, value in figures.items()), sep="\n")
+    models = {result["model"]: result, **result.get("against", {})}
+    unit = "steps of a vehicle" if "vehicle_steps" in result else "steps"
+    print(f"Scored {result['scored_steps']} of {result['steps']} {unit}, in {result['videos']} videos.\n")
+    for name, own in models.items():
+        _print(name, own["labels"] | {"weighted by steps": own["weighted"]}, _STEPS | _DECISIONS)
+        _print(name, own["labels"], _EVENTS)
+    _print("", models, _MODELS | ({"target_accuracy": "right targets"} if "target_accuracy" in result else {}))
+    if "against" in result:
+        _print("", result["against"], _PAIRED)
+    if "published" in result:
+        _print_beside_the_paper({name: own["as_in_the_paper"] for name, own in models.items()}, result["published"])
+    if args.out:
+        print(f"Figures and pictures: {args.out}")
     return 0
+
+
+def _print(corner: str, rows: dict[str, dict[str, Any]], columns: dict[str, str], title: str = "") -> None:
+    lines = ([name, *(row.get(key, "") for key in columns)] for name, row in rows.items())
+    print_table([[corner, *columns.values()], *lines], title)
+
+
+def _print_beside_the_paper(ours: dict[str, Any], published: dict[str, Any]) -> None:
+    rows = ours | {f"{name} (quoted)": own for name, own in published.items()}
+    print("Quoted rows are the paper's, on real METEOR with its labels, actors and random split. Only that compares.")
+    _print("", rows, _PAPER, "As the paper counts: with Background, at a threshold of 0.5, weighted by steps")
+    labels = list(next(iter(ours.values()))["labels"])
+    for key, title in (("ap", "AP"), ("f1", "F1")):
+        by_label = {name: {label: row[key] for label, row in own["labels"].items()} for name, own in rows.items()}
+        _print(title, by_label, dict(zip(labels, labels, strict=True)))

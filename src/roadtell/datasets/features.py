@@ -1,7 +1,9 @@
 """Features on disk, one row a step, with their labels."""
 
+import zlib
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +35,27 @@ class FeatureVideo:
     truth: Floats  # (steps, labels) of 1, 0, or NaN where it is not known
     times_s: Floats
 
+    @property
+    def stamp(self) -> str:
+        """Changes whenever the features or the labels do."""
+        return f"{self.name} {[path.stat().st_mtime_ns for path in self.streams]} {zlib.crc32(self.truth.tobytes())}"
+
+    @cached_property
+    def _layouts(self) -> list[tuple[str, dict[str, Any]]]:
+        """Parsing a header takes longer than reading a window, so it is done once."""
+        arrays: dict[str, Any] = {str(path): mapped_array(path) for path in self.streams}
+        return [
+            (path, {"dtype": a.dtype, "offset": a.offset, "shape": a.shape, "order": "F" if np.isfortran(a) else "C"})
+            for path, a in arrays.items()
+        ]
+
     def rows(self, which: slice | Ints) -> Floats:
         """Mapped afresh for each read, since pages that stay mapped count as the process's memory."""
-        values = np.concatenate([mapped_array(path)[which] for path in self.streams], axis=1, dtype=np.float32)
+        try:
+            parts = [np.memmap(path, mode="r", **layout)[which] for path, layout in self._layouts]
+        except (OSError, ValueError) as error:
+            raise RoadtellError(f"{self.streams[0]}: its features changed while they were in use ({error})") from error
+        values = np.concatenate(parts, axis=1, dtype=np.float32)
         if not np.isfinite(values).all():
             raise RoadtellError(f"{' or '.join(map(str, self.streams))}: some values are not finite numbers")
         return values

@@ -1,11 +1,12 @@
 """Videos with labels, whichever format they came in."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol, get_args
 
+from roadtell.arguments import StrPath
 from roadtell.arrays import Bools, Floats, Ints
 
 Part = Literal["train", "val", "test"]
@@ -19,6 +20,19 @@ class LabelChoice:
     labels: tuple[str, ...] | None = None
     actors: tuple[str, ...] | None = None  # the classes of road user whose manoeuvres count
     split: str | None = None  # "drive", or the path of a JSON file that lists the videos of each part
+
+
+def label_choice(labels: Sequence[str] | None, actors: Sequence[str] | None, split: StrPath | None) -> LabelChoice:
+    """From a caller's arguments, where names may also be one string with commas."""
+
+    def names(given: Sequence[str] | None) -> tuple[str, ...] | None:
+        return None if given is None else tuple(given.split(",") if isinstance(given, str) else given)
+
+    return LabelChoice(
+        names(labels),
+        names(actors),
+        None if split is None else "drive" if split == "drive" else str(Path(split).resolve()),
+    )
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,20 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 
 from roadtell.arrays import Floats
-from roadtell.events.severity import SeverityLimits, measure, rounded, severity
-from roadtell.events.types import Agent, Event
+from roadtell.events.blame import agent_at, influences
+from roadtell.events.severity import measure, rounded, severity
+from roadtell.events.trigger import PolicySettings, Trigger
+from roadtell.events.types import Agent, Event, Influence
 from roadtell.road.behaviour.scores import Scores
 from roadtell.road.boxes import areas, intersections, ious
 from roadtell.road.geometry.vehicles import BORDER_SHARE
-from roadtell.road.kinds import KINDS
 from roadtell.road.scene import EGO_ID, NO_TARGET, Scene
 
 _LOOK_BACK_S = {"overtaking": 1.0, "lane_change": 5.0, "cutting": 2.0, "tailgating": 5.0, "weaving": 6.0}
@@ -24,24 +25,16 @@ _WAIT_FOR_WHOLE_S = 3.0
 _HAND_OVER_S = 1.1
 
 
-@dataclass(frozen=True)
-class PolicySettings:
-    confirm_steps: int = 2  # in a row at or above the threshold
-    release_share: float = 0.6  # of the threshold, below which a manoeuvre has stopped
-    rejoin_s: float = 2.0  # the same vehicle doing the same again within this long is still the same manoeuvre
-    rejoin_pass_s: float = 6.0  # a slow pass stalls and goes on
-    severity: SeverityLimits = field(default_factory=SeverityLimits)
-
-
 @dataclass
 class _Moment:
     time_s: float
     agent: Agent
     target: int
     evidence: dict[str, float]
+    influences: Callable[[], list[Influence]]  # worked out only for the moment that ends up as the peak
 
 
-@dataclass
+@dataclass(eq=False)
 class _Manoeuvre:
     label: str
     ids: set[int]  # more than one when the tracker lost the actor and found it again
@@ -65,11 +58,10 @@ class Policy:
         picture_size: tuple[int, int] | None = None,
         settings: PolicySettings | None = None,
     ) -> None:
-        self._video, self._labels, self._thresholds = video, labels, np.array(thresholds)
-        self._picture_size = picture_size
+        self._video, self._labels, self._picture_size = video, labels, picture_size
         self._settings = settings or PolicySettings()
         self._recent: deque[Scene] = deque()
-        self._runs: dict[tuple[int, int], int] = {}
+        self._trigger = Trigger(thresholds, self._settings)
         self._open: list[_Manoeuvre] = []
 
     def update(self, scene: Scene, scores: Scores) -> list[Event]:
@@ -81,20 +73,14 @@ class Policy:
         self._open = [m for m in self._open if scene.time_s - m.end_s <= self._rejoin_s(m)]
         for manoeuvre in self._open:
             self._follow_actor(manoeuvre, scene)
-        runs = {}
-        for row, column in np.argwhere(scores.values >= self._settings.release_share * self._thresholds).tolist():
-            key, score = (int(scene.ids[row]), column), float(scores.values[row, column])
-            before = self._runs.get(key, 0)
-            if score >= self._thresholds[column] or before >= self._settings.confirm_steps:
-                runs[key] = before + 1
-                if runs[key] >= self._settings.confirm_steps:
-                    self._extend(scene, row, self._labels[column], score, int(scores.targets[row, column]))
-        self._runs = runs
+        for row, column in self._trigger.update(scene.ids.tolist(), scores.values):
+            self._extend(scene, scores, row, column)
         return [self._event(manoeuvre) for manoeuvre in over]
 
     def finish(self) -> list[Event]:
         """End whatever is still going on."""
-        over, self._open, self._runs = self._open, [], {}
+        over, self._open = self._open, []
+        self._trigger.reset()
         self._recent.clear()
         return [self._event(manoeuvre) for manoeuvre in over]
 
@@ -119,15 +105,18 @@ class Policy:
         passing = manoeuvre.label == "overtaking" and EGO_ID not in manoeuvre.ids
         return self._settings.rejoin_pass_s if passing else self._settings.rejoin_s
 
-    def _extend(self, scene: Scene, row: int, label: str, score: float, target: int) -> None:
-        track = int(scene.ids[row])
-        left, top, right, bottom = np.nan_to_num(scene.xyxy[row]).round().astype(int).tolist()
-        agent = Agent(track, KINDS[scene.kinds[row]], (left, top, right, bottom)) if row else Agent(None, "ego", None)
-        moment = _Moment(scene.time_s, agent, target, measure(scene, row, _row(scene, target)))
+    def _extend(self, scene: Scene, scores: Scores, row: int, column: int) -> None:
+        track, label, without = int(scene.ids[row]), self._labels[column], scores.without
+        score, target = float(scores.values[row, column]), int(scores.targets[row, column])
+
+        def ranking() -> list[Influence]:
+            return influences(scene, score, lambda other: without([other])[row, column]) if without else []
+
+        moment = _Moment(scene.time_s, agent_at(scene, row), target, measure(scene, row, _row(scene, target)), ranking)
         matches = [m for m in self._open if m.label == label and _same_actor(m, scene, row)]
         manoeuvre = matches[0] if matches else None
         for double in matches[1:]:  # two parts of one vehicle, such as rider and machine, that have now met
-            self._open = [m for m in self._open if m is not double]
+            self._open.remove(double)
         if manoeuvre is None:
             manoeuvre = _Manoeuvre(label, set(), *self._beginning(scene, row, label), scene.time_s, moment)
             self._open.append(manoeuvre)
@@ -183,6 +172,7 @@ class Policy:
             target=target,
             evidence=rounded(evidence),
             raised_s=round(manoeuvre.raised_s, 3),
+            influences=peak.influences(),
         )
 
 

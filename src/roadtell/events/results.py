@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
 from roadtell.errors import RoadtellError
-from roadtell.events.types import Agent, Event, Severity, Unknown
+from roadtell.events.types import Agent, Event, Influence, Severity, Unknown
 from roadtell.files import atomic_path
 
 FORMAT = 1
@@ -71,23 +71,25 @@ def rounded(value: float) -> float:
 
 def plain_event(event: Event) -> Event:
     """The event as events.json holds it: no NumPy scalars, no false precision, and no evidence that is not finite."""
-    agent = event.agent
-    if agent is not None:
-        box = agent.box_xyxy
-        agent = Agent(
-            None if agent.id is None else int(agent.id),
-            agent.kind,
-            None if box is None else (int(box[0]), int(box[1]), int(box[2]), int(box[3])),
-        )
     return replace(
         event,
         start_s=rounded(event.start_s),
         peak_s=rounded(event.peak_s),
         end_s=rounded(event.end_s),
         confidence=rounded(event.confidence),
-        agent=agent,
+        agent=event.agent and _plain_agent(event.agent),
         target=event.target if event.target is None or event.target == "ego" else int(event.target),
         evidence={key: rounded(value) for key, value in event.evidence.items() if math.isfinite(value)},
+        influences=[Influence(_plain_agent(one.agent), rounded(one.drop)) for one in event.influences],
+    )
+
+
+def _plain_agent(agent: Agent) -> Agent:
+    box = agent.box_xyxy
+    return Agent(
+        None if agent.id is None else int(agent.id),
+        agent.kind,
+        None if box is None else (int(box[0]), int(box[1]), int(box[2]), int(box[3])),
     )
 
 
@@ -128,7 +130,8 @@ def _event(entry: dict[str, Any]) -> Event:
     if entry["severity"] not in SEVERITIES:
         raise ValueError(f"unknown severity {entry['severity']!r}")
     agent = None if entry["agent"] is None else _record(Agent, entry["agent"])
-    return plain_event(_record(Event, {**entry, "agent": agent}))
+    influences = [Influence(_record(Agent, one["agent"]), one["drop"]) for one in entry.get("influences", [])]
+    return plain_event(_record(Event, {**entry, "agent": agent, "influences": influences}))
 
 
 def _record(kind: type[Record], entry: dict[str, Any]) -> Record:

@@ -16,6 +16,12 @@ class Agent:
 
 
 @dataclass(frozen=True)
+class Influence:
+    agent: Agent
+    drop: float  # how far the score falls when the model does not see this vehicle; negative if it rises
+
+
+@dataclass(frozen=True)
 class Event:
     video: str
     camera: str
@@ -29,6 +35,30 @@ class Event:
     target: int | Literal["ego"] | None
     evidence: dict[str, float] = field(default_factory=dict)
     raised_s: float | None = None  # when it was recognised; `start_s` looks back from there to where it began
+    influences: list[Influence] = field(default_factory=list)  # the vehicles in view at the peak, greatest first
+
+
+@dataclass(frozen=True)
+class AlteredScores:
+    agent: Agent
+    drop: float  # in the explained label
+    scores: dict[str, float]  # without this vehicle, or with it alone
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """One step's scores, and what each vehicle in view has to do with them."""
+
+    video: str
+    width: int
+    height: int
+    time_s: float
+    label: str  # the one that `vehicles` is ranked by
+    threshold: float  # that label's
+    method: Literal["remove", "keep_only"]
+    scores: dict[str, float]
+    highest: Agent | None  # who has that label's highest score, if the model scores vehicles
+    vehicles: list[AlteredScores]  # the one that matters most first
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,8 @@ class Agents(nn.Module):
     ) -> None:
         """The first `pair_features` features are places and speeds, whose differences describe a pair of vehicles."""
         super().__init__()
-        self.window, self.pair_features, self.labels = window, pair_features, labels
+        self.features, self.pair_features, self.labels = features, pair_features, labels
+        self.width, self.window = width, window
         pair_width, future_width, target_width = 16, 24, 8
         self.embed = nn.Sequential(nn.Linear(features, 3 * width), nn.GELU(), nn.Linear(3 * width, width))
         self.relate = nn.Sequential(nn.Linear(2 * pair_features, pair_width), nn.Tanh())
@@ -81,6 +82,14 @@ class Agents(nn.Module):
         self.point, self.pair_target = nn.Linear(width, 2 * labels * target_width), nn.Linear(pair_width, labels)
         for head in (self.future_head, self.present_head):
             nn.init.constant_(head.bias, -4.0)  # manoeuvres are rare
+
+    def take_over(self, other: "Agents") -> None:
+        """Start from a network of the same shape whose labels are the first of this one's."""
+        with torch.no_grad():
+            for (name, own), theirs in zip(self.named_parameters(), other.parameters(), strict=True):
+                halves = 2 if name.startswith("point.") else 1  # the actor's rows, then the target's
+                for own_rows, their_rows in zip(own.chunk(halves), theirs.chunk(halves), strict=True):
+                    own_rows[: len(their_rows)] = their_rows
 
     def forward(self, tokens: Tensor, tracks: Tensor, past: Tensor | None = None) -> AgentLogits:
         """Score every step from itself and earlier ones only.

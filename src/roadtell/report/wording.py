@@ -1,6 +1,8 @@
 """Results in plain words, for the page and the terminal."""
 
-from roadtell.events.types import Event
+import re
+
+from roadtell.events.types import Event, Influence
 
 SIMULATED_NOTE = "This drive is simulated: it was drawn by roadtell's own simulator, not filmed."
 
@@ -26,11 +28,21 @@ _ACTIONS = {
     "weaving": "weaved from side to side",
     "near_collision": "came close to colliding with {target}",
 }
+_MOST_SHOWN, _CLEAR_DROP = 4, 0.05
 _CLEARLY_SIDEWAYS_M = 0.5  # less than this is within the error of the estimate, so no side is named
 
 
 def is_ours(event: Event) -> bool:
     return event.agent is not None and event.agent.kind == "ego"
+
+
+def telling_influences(event: Event) -> list[Influence]:
+    """The few vehicles that make a clear difference to the score."""
+    return [one for one in event.influences[:_MOST_SHOWN] if one.drop >= _CLEAR_DROP]
+
+
+def file_safe(text: str) -> str:
+    return re.sub(r"[^\w .-]", "_", text).strip(" .")
 
 
 def title(label: str) -> str:
@@ -44,7 +56,8 @@ def sentence(event: Event) -> str:
     actor = "Our vehicle" if is_ours(event) else f"A {event.agent.kind}"
     if event.label not in _ACTIONS:
         return f"{actor}: {title(event.label).lower()}."
-    target = "us" if event.target == "ego" else "another vehicle"
+    # A whole-frame model names no target, and it may have been us.
+    target = "us" if event.target == "ego" else "someone" if event.target is None else "another vehicle"
     return f"{actor} {_ACTIONS[event.label].format(target=target)}{_direction(event)}."
 
 

@@ -1,13 +1,16 @@
 """What the processes that compile a model have in common."""
 
+import logging
 import sys
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import openvino as ov
 import torch
 
+from roadtell.arrays import Image
 from roadtell.errors import RoadtellError
 from roadtell.runtime.cache import BUILD_REFUSED
 from roadtell.runtime.network import NETWORK_FILE
@@ -19,8 +22,20 @@ def to_openvino(module: torch.nn.Module, example: Sequence[torch.Tensor]) -> ov.
         return ov.convert_model(module.eval(), example_input=tuple(example), input=[list(x.shape) for x in example])
 
 
-def save_network(network: ov.Model, folder: Path) -> None:
-    ov.save_model(network, folder / NETWORK_FILE, compress_to_fp16=False)
+def quantized(network: ov.Model, examples: Sequence[Image], spared: Sequence[str] = ()) -> ov.Model:
+    """With INT8 convolutions, whose ranges are those met on `examples`. Layers whose names match `spared` stay."""
+    import nncf  # slow to import, and not every builder needs it
+
+    nncf.set_log_level(logging.ERROR)
+    # INT8 attention and heads cost much accuracy and save little time.
+    kinds = ["MatMul", "Softmax", "MVN", "ScaledDotProductAttention"]
+    in_float = nncf.IgnoredScope(types=kinds, patterns=list(spared), validate=False)
+    with redirect_stdout(sys.stderr):
+        return nncf.quantize(network, nncf.Dataset(examples), subset_size=len(examples), ignored_scope=in_float)
+
+
+def save_network(network: ov.Model, folder: Path, name: str = NETWORK_FILE) -> None:
+    ov.save_model(network, folder / name, compress_to_fp16=False)
 
 
 def builder_main(build: Callable[[str, Path], None]) -> None:

@@ -1,4 +1,4 @@
-"""Loads a Transformers object detector by hub name or folder, without timm and without unpickling."""
+"""Loads Transformers models from their folders, without timm and without unpickling."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import transformers
-from huggingface_hub import snapshot_download
+from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from roadtell.errors import RoadtellError
@@ -14,22 +14,20 @@ from roadtell.errors import RoadtellError
 _TIMM_RESNET_DEPTHS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
 
 
-def model_folder(name: str) -> Path:
-    if Path(name).is_dir():
-        return Path(name)
+def load_transformer(folder: Path, class_name: str) -> Any:
+    """The part of a model that this Transformers class covers."""
+    _keep_quiet()
     try:
-        return Path(snapshot_download(name, allow_patterns=["*.json", "*.safetensors"]))
-    except Exception as error:  # the client raises from three libraries, with no common base
-        raise RoadtellError(
-            f"{name}: not a folder, and it could not be downloaded from huggingface.co ({type(error).__name__}). "
-            "Check the name and the network, or download it elsewhere and give its folder"
-        ) from error
+        model_class = getattr(transformers, class_name)
+        model, report = model_class.from_pretrained(folder, use_safetensors=True, output_loading_info=True)
+    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+        raise RoadtellError(f"{folder}: cannot be loaded as {class_name} ({_first_line(error)})") from error
+    return _whole(model, report, folder)
 
 
 def load_object_detector(folder: Path) -> tuple[Any, dict[str, Any]]:
     """The torch model, and its image processor's settings."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    _keep_quiet()
     try:
         preprocessing = json.loads((folder / "preprocessor_config.json").read_bytes())
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
@@ -45,11 +43,24 @@ def load_object_detector(folder: Path) -> tuple[Any, dict[str, Any]]:
         else:
             model, report = model_class.from_pretrained(folder, use_safetensors=True, **options)
     except (OSError, ValueError, KeyError, ImportError) as error:
-        cause = str(error).strip().splitlines()[0]
+        cause = _first_line(error)
         raise RoadtellError(f"{folder}: not a Transformers object detector that can be loaded ({cause})") from error
+    return _whole(model, report, folder), preprocessing
+
+
+def _keep_quiet() -> None:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
+def _whole(model: Any, report: dict[str, Any], folder: Path) -> Any:
     if report["missing_keys"]:
         raise RoadtellError(f"{folder}: the weights lack {min(report['missing_keys'])}")
-    return model.eval(), preprocessing
+    return model.eval()
 
 
 def _without_timm(key: str) -> str:

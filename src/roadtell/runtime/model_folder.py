@@ -1,5 +1,6 @@
 """A trained model on disk: config.json beside model.safetensors."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ CONFIG_FILE, WEIGHTS_FILE = "config.json", "model.safetensors"
 @dataclass(frozen=True)
 class ModelConfig:
     architecture: str
-    arguments: dict[str, int]  # of the architecture's constructor
+    arguments: dict[str, Any]  # of the architecture's constructor
     labels: list[str]
     thresholds: list[float]
     step_s: float
@@ -34,6 +35,9 @@ def read_config(folder: Path) -> ModelConfig:
         config = ModelConfig(**stored)
         if len(config.thresholds) != len(config.labels) or not all(0 < value <= 1 for value in config.thresholds):
             raise ValueError("each label needs one threshold above 0 and at most 1")
+        tables = config.arguments, config.preprocessing, config.training
+        if not all(isinstance(table, dict) for table in tables) or not all(map(str.strip, config.labels)):
+            raise ValueError("its arguments, preprocessing, training or labels have the wrong form")
     except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
         raise RoadtellError(f"{path}: not a roadtell model's configuration ({error})") from error
     return config
@@ -43,3 +47,11 @@ def write_model(folder: Path, config: ModelConfig, weights: bytes) -> None:
     with atomic_path(folder / CONFIG_FILE) as config_path, atomic_path(folder / WEIGHTS_FILE) as weights_path:
         weights_path.write_bytes(weights)
         config_path.write_text(json.dumps({"format": FORMAT, **asdict(config)}, indent=1) + "\n", encoding="utf-8")
+
+
+def digest(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise RoadtellError(f"{path}: {error.strerror}") from error

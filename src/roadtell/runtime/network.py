@@ -11,7 +11,7 @@ NETWORK_FILE = "network.xml"
 
 
 class Network:
-    def __init__(self, folder: Path, threads: int = 0) -> None:
+    def __init__(self, folder: Path, threads: int = 0, name: str = NETWORK_FILE) -> None:
         """`threads` of 0 means every core."""
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
@@ -20,10 +20,11 @@ class Network:
             "ENABLE_CPU_PINNING": False,  # the decoder shares these cores
         }
         try:
-            compiled = ov.Core().compile_model(str(folder / NETWORK_FILE), "CPU", settings)
+            compiled = ov.Core().compile_model(str(folder / name), "CPU", settings)
         except RuntimeError as error:
             raise RoadtellError(f"{folder}: this compiled model is damaged; delete the folder to rebuild it") from error
         self.input_shapes = [tuple(port.shape) for port in compiled.inputs]
+        self.output_shapes = [tuple(port.shape) for port in compiled.outputs]
         self._request = compiled.create_infer_request()
 
     def __call__(self, *inputs: Image) -> tuple[Floats, ...]:

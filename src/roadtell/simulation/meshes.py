@@ -15,6 +15,7 @@ from roadtell.simulation.camera import NEAR_M
 Colour = Sequence[float] | Floats  # BGR, 0 to 255
 CORNERS = 12  # every polygon is padded to this many, so that a whole model is projected at once
 _SUBPIXEL_BITS = 3
+_CLEAR_M = 10  # further ahead, looking for polygons outside the picture costs more than painting them
 
 
 def ring(up: float, width: float, back: float, front: float, rounding: float = 0, right: float = 0) -> Floats:
@@ -76,8 +77,9 @@ def padded(polygon: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Mesh:
-    polygons: Floats  # (faces, CORNERS, 3)
+    polygons: Floats  # (faces, corners, 3)
     normals: Floats
+    planes_m: Floats  # how far along its normal each face lies
     colours: Floats
     parts: Ints  # of each face
     layers: Ints  # of each part
@@ -96,11 +98,14 @@ class Mesh:
         bounds = np.array([(part.rings.min((0, 1)), part.rings.max((0, 1))) for part in parts])
         real = sizes > 1e-6
         layers = np.array([part.layer for part in parts])
-        return cls(polygons[real], normals[real], colours[real], owners[real], layers, bounds)
+        planes_m = (normals * polygons[:, 0]).sum(1)
+        # Most models have no face that needs every corner.
+        polygons = polygons[:, : max(len(polygon) for part in parts for polygon, _ in part.faces)]
+        return cls(polygons[real], normals[real], planes_m[real], colours[real], owners[real], layers, bounds)
 
     def facing(self, eye: Floats) -> Ints:
         """The faces turned towards a point, in the order to paint them."""
-        faces = np.flatnonzero((self.normals * (eye - self.polygons[:, 0])).sum(1) > 0)
+        faces = np.flatnonzero(self.normals @ eye > self.planes_m)
         distances = np.linalg.norm(eye - eye.clip(self.bounds[:, 0], self.bounds[:, 1]), axis=1)
         parts = self.parts[faces]
         return faces[np.lexsort((parts, -distances[parts], self.layers[parts]))]
@@ -126,9 +131,13 @@ def _fixed_point(points: Floats) -> Ints:
 def paint(canvas: Image, polygons: Floats, colours: Floats) -> None:
     """Fill convex polygons, given as (n, corners, 3) homogeneous pixels, in order."""
     x, y, depth = polygons.transpose(2, 0, 1)
-    inside = np.stack([x, y, canvas.shape[1] * depth - x, canvas.shape[0] * depth - y, depth - NEAR_M])
-    seen = (inside.max(2) > 0).all(0)
-    polygons, whole = polygons[seen], (depth[seen] >= NEAR_M).all(1)
-    for index, (outline, colour) in enumerate(zip(_fixed_point(polygons), colours[seen].tolist(), strict=True)):
-        corners = outline if whole[index] else _fixed_point(_in_front(polygons[index]))
-        cv2.fillConvexPoly(canvas, corners, colour, cv2.LINE_8, _SUBPIXEL_BITS)
+    cut: list[int] = []
+    if depth.min(initial=np.inf) < _CLEAR_M:
+        inside = np.stack([x, y, canvas.shape[1] * depth - x, canvas.shape[0] * depth - y, depth - NEAR_M])
+        seen = (inside.max(2) > 0).all(0)
+        polygons, colours, cut = polygons[seen], colours[seen], np.flatnonzero(depth[seen].min(1) < NEAR_M).tolist()
+    outlines = list(_fixed_point(polygons))
+    for index in cut:
+        outlines[index] = _fixed_point(_in_front(polygons[index]))
+    for outline, colour in zip(outlines, colours.tolist(), strict=True):
+        cv2.fillConvexPoly(canvas, outline, colour, cv2.LINE_8, _SUBPIXEL_BITS)

@@ -116,7 +116,9 @@ class _Renderer:
         yaw_rad = facing_rad - heading_rad
         distance_m = nearest_m(x_m, z_m, yaw_rad, self.sizes_m)
         to_lens = placement(self.camera, x_m, z_m, yaw_rad, np.ones_like(self.sizes_m))
-        drawn = np.flatnonzero(present & (distance_m < _DRAWN_M) & (z_m > -self.sizes_m.max(1)))
+        reach_m, (leftmost, rightmost) = self.sizes_m.max(1), np.tan(self.bearings_rad[[0, -1]])
+        in_view = (x_m + reach_m > leftmost * (z_m + reach_m)) & (x_m - reach_m < rightmost * (z_m + reach_m))
+        drawn = np.flatnonzero(present & (distance_m < _DRAWN_M) & (z_m > -reach_m) & in_view)
         for index in drawn[np.argsort(-distance_m[drawn])]:
             mesh, to_picture = self.meshes[index], self.matrix @ to_lens[index]
             faces = mesh.facing(-to_lens[index, :, :3].T @ to_lens[index, :, 3])
@@ -124,7 +126,8 @@ class _Renderer:
             light = 0.84 + mesh.normals[faces] @ np.array([-0.13 * np.sin(sun_rad), 0.24, 0.13 * np.cos(sun_rad)])
             colours = mesh.colours[faces] * light[:, None]
             colours += (_HAZE - colours) * (1 - np.exp(-distance_m[index] / _HAZE_M))
-            paint(canvas, mesh.polygons[faces] @ to_picture[:, :3].T + to_picture[:, 3], colours)
+            corners = mesh.polygons[faces].reshape(-1, 3) @ to_picture[:, :3].T + to_picture[:, 3]
+            paint(canvas, corners.reshape(-1, *mesh.polygons.shape[1:]), colours)
 
     def _draw_bonnet(self, canvas: Image) -> None:
         height, width = canvas.shape[:2]
@@ -154,5 +157,8 @@ def render_frames(world: World, camera: Camera, fps: float, seed: int) -> Iterat
     if not fps > 0:
         raise UsageError(f"the frame rate must be above 0, not {fps}")
     renderer = _Renderer(world, camera, seed)
-    last_s = (len(world.present) - 1) * STEP_S
-    return (renderer.frame(number / fps) for number in range(int(last_s * fps + 1e-6) + 1))
+    return map(renderer.frame, frame_times_s(world, fps).tolist())
+
+
+def frame_times_s(world: World, fps: float) -> Floats:
+    return np.arange(int((len(world.present) - 1) * STEP_S * fps + 1e-6) + 1) / fps

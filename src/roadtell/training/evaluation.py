@@ -1,113 +1,106 @@
-"""Runs a road model over simulated drives, as `analyze` would, and compares it with the exact labels."""
+"""Measures road models on the test part of any data, all on the same steps."""
 
-import math
-from collections.abc import Iterable, Sequence
+import json
+import logging
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast, get_args
 
-import numpy as np
+from roadtell.analysis.scenes import Traffic
+from roadtell.arguments import StrPath, as_text, check_choice
+from roadtell.datasets.labelled import PARTS, LabelChoice, Part, label_choice
+from roadtell.files import atomic_path, held_folder
+from roadtell.road.behaviour.models import RoadModel, VehicleModel, load_model, road_model_folder
+from roadtell.runtime.model_folder import read_config
+from roadtell.simulation.folder import drive_files
+from roadtell.training import bootstrap, published
+from roadtell.training.data import Data, name_digest
+from roadtell.training.figures import figures, plain, pooled
+from roadtell.training.plots import save_confusions, save_precision_recall
+from roadtell.training.scoring_runs import Scored, VideoRun, score_drives, thresholds_of
 
-from roadtell.arrays import Floats, Ints
-from roadtell.events.policy import Policy
-from roadtell.road.behaviour.models import RoadModel, load_road_model
-from roadtell.road.behaviour.scores import Scores
-from roadtell.road.behaviour.settings import STEP_S
-from roadtell.road.labels import LABELS, PAPER_LABELS, WRONG_LANE
-from roadtell.road.scene import EGO_ID, UNKNOWN_SIDE, Scene
-from roadtell.simulation.folder import drive_files, in_parallel
-from roadtell.simulation.sensing import SensedDrive
-from roadtell.training.examples import sense_file, true_scores
-from roadtell.training.metrics import EventTally, Spell, average_precisions
-
-
-def score_drive(model: RoadModel, drive: SensedDrive) -> list[Scores]:
-    scorer = model.scorer()
-    return [scorer(scene) for scene in drive.scenes]
+logger = logging.getLogger(__name__)
 
 
-def spells(
-    scenes: Sequence[Scene], scores: Sequence[Scores], vehicles: Sequence[Ints], thresholds: Sequence[float]
-) -> dict[str, list[Spell]]:
-    """The policy's events for each label, with the real vehicle that each is on."""
-    policy = Policy("", LABELS, thresholds)
-    events = [event for scene, step in zip(scenes, scores, strict=True) for event in policy.update(scene, step)]
-    found: dict[str, list[Spell]] = {label: [] for label in LABELS}
-    for event in events + policy.finish():
-        step = round(event.peak_s / STEP_S)
-        track = EGO_ID if event.agent is None or event.agent.id is None else event.agent.id
-        vehicle = int(vehicles[step][scenes[step].ids == track][0])
-        found[event.label].append(Spell(vehicle, event.raised_s or event.peak_s, event.end_s))
-    return found
+def evaluate(
+    model: StrPath,
+    data: StrPath,
+    *,
+    against: Sequence[StrPath] = (),
+    out: StrPath | None = None,
+    part: Part = "test",
+    boxes: str | None = None,
+    traffic: Traffic | None = None,
+    device: str = "auto",
+    labels: Sequence[str] | None = None,
+    actors: Sequence[str] | None = None,
+    split: StrPath | None = None,
+) -> dict[str, Any]:
+    """A road model's figures, as `roadtell evaluate --json` prints them.
+
+    Args:
+        model: `agents`, `rules` or a model folder.
+        data: Features, METEOR, a CSV of intervals, or simulated drives.
+        against: Other models to score on the same steps. Their figures and differences go under `against`.
+        out: A folder for figures.json, and pictures of precision against recall and of the confusion matrices.
+        part: The part of the data to score.
+        boxes: For models that score vehicles in videos: `detected`, which is the default, or METEOR's `labelled`.
+        traffic: For those too, the side of the road that traffic keeps to.
+        device: Where whole-frame models run.
+        labels: Which of the data's labels to use.
+        actors: For METEOR, whose manoeuvres count.
+        split: `drive`, or a JSON file that lists the videos of each part.
+    """
+    check_choice("part", part, PARTS)
+    check_choice("boxes", boxes or "detected", ("detected", "labelled"))
+    check_choice("traffic", traffic or "auto", get_args(Traffic))
+    check_choice("device", device, ("auto", "cpu", "cuda"))
+    names = [cast(str, as_text(name)) for name in (model, *([against] if isinstance(against, str | Path) else against))]
+    models = {name: load_model(name) for name in names}
+    source = Data(Path(data), label_choice(labels, actors, split))
+    vehicle_models = {name: one for name, one in models.items() if isinstance(one, VehicleModel)}
+    if vehicle_models == models and source.has_drives and source.choice == LabelChoice() and not (boxes or traffic):
+        scored = score_drives(vehicle_models, drive_files(source.path, part))
+    else:
+        scored = VideoRun(models, source, part, boxes == "labelled", traffic or "auto", device).scored()
+    if part != "train":
+        _warn_of_leaks(names, scored.video_names)
+    result = compare(models, scored)
+    if out is not None:
+        _save(Path(out), result, scored)
+    return result
 
 
-def true_spells(drive: SensedDrive) -> dict[str, list[Spell]]:
-    """Of every vehicle in sight, tracked or not. While the traffic side is unknown, nothing that needs it is due."""
-    found = spells(drive.exact, drive.labels, [scene.ids for scene in drive.exact], [0.5] * len(LABELS))
-    found["wrong_lane"] = [
-        spell for spell in found["wrong_lane"] if drive.scenes[round(spell.end_s / STEP_S)].traffic != UNKNOWN_SIDE
-    ]
-    return found
-
-
-def _step_rows(drive: SensedDrive, scores: Sequence[Scores]) -> tuple[Floats, Floats, list[bool]]:
-    """Labels and scores of every tracked vehicle and step, and whether each named target is the right one."""
-    truths, right_targets = [], []
-    for scene, vehicles, exact, labels, step in zip(*vars(drive).values(), scores, strict=True):
-        truth = true_scores(vehicles, exact, labels)
-        if scene.traffic == UNKNOWN_SIDE:
-            truth.values[:, WRONG_LANE] = np.nan
-        truths.append(truth.values)
-        for row, label in np.argwhere((truth.values == 1) & (step.values > 0.5) & (truth.targets >= EGO_ID)):
-            right_targets.append(truth.targets[row, label] in vehicles[scene.ids == step.targets[row, label]])
-    return np.concatenate(truths), np.concatenate([step.values for step in scores]), right_targets
-
-
-def evaluate_drives(model: RoadModel, drives: Iterable[SensedDrive]) -> dict[str, Any]:
-    tallies = {label: EventTally() for label in LABELS}
-    rows, hours = [], 0.0
-    for drive in drives:
-        scores = score_drive(model, drive)
-        rows.append(_step_rows(drive, scores))
-        truths, reports = true_spells(drive), spells(drive.scenes, scores, drive.vehicles, model.thresholds)
-        for label, tally in tallies.items():
-            tally.add(truths[label], reports[label])
-        hours += len(scores) * STEP_S / 3600
-    truth, values, right_targets = (np.concatenate(column) for column in zip(*rows, strict=True))
-    precisions = average_precisions(truth, values)
-    return {
-        "hours": _figure(hours),
-        "vehicle_steps": len(truth),
-        "mean_ap": _mean([ap for ap in precisions[: len(PAPER_LABELS)] if not math.isnan(ap)]),
-        "median_delay_s": _median([delay_s for tally in tallies.values() for delay_s in tally.delays_s]),
-        "target_accuracy": _mean(right_targets.tolist()),
-        "labels": {
-            label: {
-                "ap": _figure(precisions[column]),
-                "chance_ap": _mean(truth[~np.isnan(truth[:, column]), column].tolist()),
-                "events": len(tally.delays_s) + tally.missed,
-                "found": len(tally.delays_s),
-                "false": tally.false,
-                "event_f1": _figure(tally.f_score()),
-                "median_delay_s": _median(tally.delays_s),
-            }
-            for column, (label, tally) in enumerate(tallies.items())
-        },
+def compare(models: dict[str, RoadModel], scored: Scored) -> dict[str, Any]:
+    """The first model's figures, with the others' and their paired differences from it."""
+    results = {
+        name: figures(scored.by_model[name], scored.labels, thresholds_of(model, scored.labels), scored.in_mean)
+        for name, model in models.items()
     }
+    (first, (result, resampled)), *others = results.items()
+    result = {"model": first, **result}
+    for name, (other, other_resampled) in others:
+        lead = None if result["mean_ap"] is None else plain(other["mean_ap"] - result["mean_ap"])
+        spread = bootstrap.interval(other_resampled - resampled, result["videos"])
+        result.setdefault("against", {})[name] = other | {"difference": lead, "difference_interval": spread}
+    return result | ({"published": published.FIGURES} if scored.is_meteor else {})
 
 
-def evaluate(model: str, data: Path) -> dict[str, Any]:
-    """Figures for a road model on the test part of a folder of simulated drives."""
-    paths = drive_files(data, "test")
-    return evaluate_drives(load_road_model(model), in_parallel(sense_file, paths, "evaluating"))
+def _warn_of_leaks(models: Sequence[str], videos: Sequence[str]) -> None:
+    for name in (name for name in models if name != "rules"):
+        seen = set(str(read_config(road_model_folder(name)).training.get("seen", "")).split())
+        if leaked := [video for video in videos if name_digest(video) in seen]:
+            logger.warning(
+                "%s was trained on videos with the names of %d of these %d, such as %s. If they are the same videos, "
+                "its figures are too good: use the split that it was trained with",
+                *(name, len(leaked), len(videos), leaked[0]),
+            )
 
 
-def _figure(value: float) -> float | None:
-    return None if math.isnan(value) else round(value, 3)
-
-
-def _mean(values: Sequence[float]) -> float | None:
-    return _figure(float(np.mean(values))) if values else None
-
-
-def _median(values: Sequence[float]) -> float | None:
-    return _figure(float(np.median(values))) if values else None
+def _save(out: Path, result: dict[str, Any], scored: Scored) -> None:
+    with held_folder(out):
+        with atomic_path(out / "figures.json") as scratch:
+            scratch.write_text(json.dumps(result, indent=1) + "\n", encoding="utf-8")
+        curves = {name: pooled(videos) for name, videos in scored.by_model.items()}
+        save_precision_recall(out / "precision_recall.png", scored.labels, curves)
+        save_confusions(out / "confusion.png", {result["model"]: result, **result.get("against", {})})

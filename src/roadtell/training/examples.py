@@ -1,16 +1,16 @@
-"""Simulated drives as arrays for the `agents` network."""
+"""Labelled scenes as arrays for the `agents` network."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from roadtell.arrays import Bools, Floats, Ints
 from roadtell.road.behaviour.scores import Scores
 from roadtell.road.behaviour.tokens import SLOTS, Tokenizer
-from roadtell.road.labels import LABELS, WRONG_LANE
+from roadtell.road.labels import LABELS
 from roadtell.road.scene import NO_TARGET, UNKNOWN_SIDE, Scene
 from roadtell.simulation.folder import drive_rng
 from roadtell.simulation.sensing import SensedDrive, sense
@@ -23,7 +23,7 @@ class Example:
 
     tokens: Floats
     tracks: Ints
-    labels: Bools
+    labels: Floats
     judged: Bools  # per label: a vehicle is there, and the label can be known
     targets: Ints  # per label: the target's slot, or -1
 
@@ -48,22 +48,31 @@ def true_scores(vehicles: Ints, exact: Scene, labels: Scores) -> Scores:
     return Scores(labels.values[rows] * real, np.where(real, labels.targets[rows], NO_TARGET))
 
 
-def to_example(drive: SensedDrive) -> Example:
+class Lesson(NamedTuple):
+    """One step, with each row's labels. They are NaN where unknown, and their targets are among `vehicles`."""
+
+    scene: Scene
+    vehicles: Ints
+    truth: Scores
+
+
+def example_of(lessons: Iterable[Lesson], labels: Sequence[str]) -> Example:
     tokenizer, steps = Tokenizer(), []
-    for scene, vehicles, exact, labels in zip(drive.scenes, drive.vehicles, drive.exact, drive.labels, strict=True):
+    for scene, vehicles, truth in lessons:
         tokens = tokenizer(scene)
-        filled = tokens.rows >= 0
-        truth = true_scores(vehicles[tokens.rows], exact, labels)
-        judged = np.repeat(filled[:, None], len(LABELS), axis=1)
-        judged[:, WRONG_LANE] &= scene.traffic != UNKNOWN_SIDE
-        is_target = (
-            (truth.targets[..., None] == vehicles[tokens.rows]) & filled & (truth.targets[..., None] != NO_TARGET)
-        )
-        targets = np.where(is_target.any(-1) & judged, is_target.argmax(-1), -1).astype(np.int8)
-        steps.append(
-            (tokens.values.astype(np.float16), tokens.tracks.astype(np.int16), truth.values > 0.5, judged, targets)
-        )
+        filled, values, targets = tokens.rows >= 0, truth.values[tokens.rows], truth.targets[tokens.rows][..., None]
+        judged = filled[:, None] & ~np.isnan(values)
+        judged[:, np.array(labels) == "wrong_lane"] &= scene.traffic != UNKNOWN_SIDE
+        is_target = (targets == vehicles[tokens.rows]) & filled & (targets != NO_TARGET)
+        slots = np.where(is_target.any(-1) & judged, is_target.argmax(-1), -1).astype(np.int8)
+        on = (values > 0.5).astype(np.float16)
+        steps.append((tokens.values.astype(np.float16), tokens.tracks.astype(np.int16), on, judged, slots))
     return Example(*(np.stack(column, axis=1) for column in zip(*steps, strict=True)))
+
+
+def to_example(drive: SensedDrive) -> Example:
+    steps = zip(drive.scenes, drive.vehicles, drive.exact, drive.labels, strict=True)
+    return example_of((Lesson(scene, ids, true_scores(ids, exact, on)) for scene, ids, exact, on in steps), LABELS)
 
 
 def example_from_file(path: Path) -> Example:

@@ -1,99 +1,150 @@
-"""The training loop of the `agents` network."""
+"""The one training loop."""
 
-import copy
 import logging
+import math
+import time
 from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Protocol
 
 import numpy as np
 import torch
-from torch import Tensor
-from torch.nn import functional
+from torch import Tensor, nn
 from tqdm import tqdm
 
-from roadtell.nn.agents import AgentLogits, Agents
-from roadtell.road.behaviour.tokens import mirror_signs
-from roadtell.training.examples import Example, stacked
-from roadtell.training.metrics import average_precisions
+from roadtell.arrays import Floats
+from roadtell.errors import RoadtellError, UsageError
+from roadtell.training.checkpoint import Epoch, Progress, restore, save
+from roadtell.training.metrics import average_precisions, mean_of_known
+from roadtell.training.plots import save_curves
+from roadtell.video.prefetch import prefetch
 
 logger = logging.getLogger(__name__)
 
-CHUNK_STEPS, CONTEXT_STEPS = 60, 12  # the first steps of a chunk lack their past, so they are only context
-BATCH_CHUNKS = 12
-LEARNING_RATE = 4e-3
-FUTURE_WEIGHT, TARGET_WEIGHT = 0.5, 0.3
+CURVES_FILE = "curves.png"
+_SAVE_EVERY_S = 120.0
 
 
-def _batches(examples: Sequence[Example], rng: np.random.Generator) -> list[list[Example]]:
-    """Chunks cut afresh each epoch, grouped by their number of vehicles so that little is padding."""
-    chunks = []
-    for example in examples:
-        steps, stride = example.tracks.shape[1], CHUNK_STEPS - CONTEXT_STEPS
-        starts = [0, *range(int(rng.integers(stride // 2, stride + 1)), steps - CHUNK_STEPS * 2 // 3, stride)]
-        for start in starts:
-            chunk = example.part(start, start + CHUNK_STEPS, CONTEXT_STEPS if start else 0)
-            if len(chunk.tracks) > 1 or chunk.labels.any() or rng.random() < 0.5:
-                chunks.append(chunk)
-    order = np.argsort([len(chunk.tracks) + rng.random() for chunk in chunks])
-    groups = [[chunks[i] for i in order[at : at + BATCH_CHUNKS]] for at in range(0, len(order), BATCH_CHUNKS)]
-    return [groups[i] for i in rng.permutation(len(groups))]
+@dataclass(frozen=True)
+class Recipe:
+    epochs: int
+    batch_size: int
+    learning_rate: float
+    weight_decay: float
+    # The paper's: Adam, and a cosine by epoch. Ours: AdamW, a short warm-up, and a straight line down by batch.
+    style: Literal["paper", "ours"]
+    patience: int  # epochs without a better validation result before it stops; 0 never stops early
+    seed: int
+
+    def __post_init__(self) -> None:
+        if min(self.epochs, self.batch_size) < 1:
+            raise UsageError(f"training needs at least 1 epoch and 1 in a batch, not {self.epochs}, {self.batch_size}")
+        if not 0 < self.learning_rate <= 1 or self.patience < 0 or not 0 <= self.seed < 2**32:
+            raise UsageError("the learning rate must be above 0 and at most 1, and the patience and seed at least 0")
+
+    def rate(self, epoch: int, share_of_epoch: float) -> float:
+        if self.style == "paper":
+            return self.learning_rate * (1 + math.cos(math.pi * epoch / self.epochs)) / 2
+        progress = (epoch + share_of_epoch) / self.epochs
+        return self.learning_rate * min(progress / 0.02, 1.01 - progress)
 
 
-def _loss(logits: AgentLogits, batch: Example, label_weights: Tensor) -> Tensor:
-    """OadTR's present and future terms, and one for naming the target."""
-    labels, weights = torch.from_numpy(batch.labels).float(), torch.from_numpy(batch.judged) * label_weights
-    tracks, targets = torch.from_numpy(batch.tracks), torch.from_numpy(batch.targets).long()
-    loss = functional.binary_cross_entropy_with_logits(logits.present, labels, weights, reduction="sum")
-    horizon = logits.future.shape[3]
+@dataclass(frozen=True)
+class Validation:
+    truth: Floats  # (rows, labels), NaN where unknown
+    scores: Floats
 
-    def later(values: Tensor) -> Tensor:
-        return functional.pad(values, (0, 0, 0, horizon))[:, :, 1:].unfold(2, horizon, 1).transpose(-1, -2)
+    @property
+    def mean_ap(self) -> float:
+        return mean_of_known(average_precisions(self.truth, self.scores))
 
-    same_vehicle = later(tracks[..., None]) == tracks[..., None, None]
-    loss += (FUTURE_WEIGHT / horizon) * functional.binary_cross_entropy_with_logits(
-        logits.future, later(labels), later(weights) * same_vehicle, reduction="sum"
+    @property
+    def loss(self) -> float:
+        right = np.where(self.truth == 1, self.scores, 1 - self.scores)[~np.isnan(self.truth)]
+        return float(-np.log(np.maximum(right, 1e-7)).mean()) if len(right) else math.nan
+
+
+class Task(Protocol):
+    """A network with its data and its loss."""
+
+    @property
+    def network(self) -> nn.Module: ...
+
+    def rate_shares(self) -> dict[float, list[nn.Parameter]]:
+        """The parameters, by the share of the learning rate that they get."""
+
+    def batches(self, rng: np.random.Generator, size: int) -> Sequence[Any]:
+        """One epoch, as whatever `load` needs to find each batch."""
+
+    def load(self, batch: Any) -> Sequence[Tensor]:
+        """Runs ahead on another thread, so it must draw no random numbers."""
+
+    def loss(self, *tensors: Tensor) -> Tensor: ...
+
+    def validate(self, device: torch.device) -> Validation: ...
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise UsageError("device 'cuda' was asked for, but torch finds no GPU; use auto or cpu")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def half_type(device: torch.device) -> torch.dtype | None:
+    """What to mix with float32 on this device."""
+    if device.type != "cuda":
+        return None
+    return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
+
+
+def fit(task: Task, recipe: Recipe, device: torch.device, out: Path, run: str) -> tuple[Progress, Validation]:
+    """Leaves the network on the CPU at its best epoch. A stopped `run` goes on from its checkpoint in `out`."""
+    network, half = task.network.to(device), half_type(device)
+    groups = [{"params": parameters, "share": share} for share, parameters in task.rate_shares().items()]
+    optimizer = (torch.optim.Adam if recipe.style == "paper" else torch.optim.AdamW)(
+        groups, betas=(0.9, 0.999 if recipe.style == "paper" else 0.98), weight_decay=recipe.weight_decay, fused=True
     )
-    named = targets >= 0
-    loss += TARGET_WEIGHT * functional.cross_entropy(logits.targets[named], targets[named], reduction="sum")
-    # Not by the batch's own count, or a vehicle on an empty road would weigh more than one in a crowd.
-    return loss / (BATCH_CHUNKS * CHUNK_STEPS)
-
-
-def _run(network: Agents, batch: Example, signs: Tensor | float = 1.0) -> AgentLogits:
-    return network(torch.from_numpy(batch.tokens).float() * signs, torch.from_numpy(batch.tracks))
-
-
-def validation_ap(network: Agents, examples: Sequence[Example]) -> list[float]:
-    with torch.no_grad():
-        parts = [example.part(0, example.tracks.shape[1], 0) for example in examples]
-        scores = [_run(network, stacked([part])).present[0].flatten(0, 1).numpy() for part in parts]
-    truth = [np.where(part.judged, part.labels, np.nan).reshape(-1, network.labels) for part in parts]
-    return average_precisions(np.concatenate(truth), np.concatenate(scores))
-
-
-def fit(network: Agents, train: Sequence[Example], val: Sequence[Example], epochs: int, seed: int) -> float:
-    """Leaves the network at its best epoch, and returns that epoch's mean AP on `val`."""
-    rng = np.random.default_rng(seed)
-    counts = sum((example.labels & example.judged).sum((0, 1)) for example in train) + np.ones(network.labels)
-    # A rare label's whole term counts for more, which leaves its scores calibrated.
-    label_weights = torch.tensor((np.median(counts) / counts) ** 0.3).float().clamp(0.6, 3)
-    mirror = torch.from_numpy(mirror_signs(train[0].tokens.shape[-1]))
-    optimizer = torch.optim.AdamW(network.parameters(), LEARNING_RATE, betas=(0.9, 0.98), weight_decay=0.03, fused=True)
-    best_ap, best_weights = -1.0, copy.deepcopy(network.state_dict())
-    for epoch in range(epochs):
-        batches = _batches(train, rng)
-        for index, chunks in enumerate(tqdm(batches, f"epoch {epoch + 1}/{epochs}", leave=False, disable=None)):
-            progress = (epoch + (index + 1) / len(batches)) / epochs
-            optimizer.param_groups[0]["lr"] = LEARNING_RATE * min(progress / 0.02, 1.01 - progress)
-            flipped = torch.from_numpy(rng.random((len(chunks), 1, 1, 1)) < 0.5)
-            batch = stacked(chunks)
+    scaler = torch.amp.GradScaler(device.type, enabled=half == torch.float16)
+    progress = restore(out, run, network, optimizer)
+    saved_s = time.monotonic()
+    while (epoch := len(progress.epochs)) < recipe.epochs and not 0 < recipe.patience <= epoch - progress.best_epoch:
+        batches = task.batches(np.random.default_rng([recipe.seed, epoch]), recipe.batch_size)
+        loaded = prefetch(map(task.load, batches[progress.batches :]), 2)
+        title = f"epoch {epoch + 1}/{recipe.epochs}"
+        network.train()
+        for tensors in tqdm(loaded, title, len(batches), leave=False, disable=None, initial=progress.batches):
+            # Seeded by its place, so that a resumed run draws the dropout that an unbroken one would.
+            torch.manual_seed(hash((recipe.seed, epoch, progress.batches)))
+            for group in optimizer.param_groups:
+                group["lr"] = group["share"] * recipe.rate(epoch, (progress.batches + 1) / len(batches))
+            with torch.autocast(device.type, half, enabled=half is not None):
+                loss = task.loss(*(tensor.to(device) for tensor in tensors))
+            if not math.isfinite(value := loss.item()):
+                raise RoadtellError(f"{out}: the loss is {value} in {title}; try a lower --learning-rate")
             optimizer.zero_grad()
-            _loss(_run(network, batch, torch.where(flipped, mirror, 1.0)), batch, label_weights).backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-            optimizer.step()
-        precisions = validation_ap(network, val)
-        mean_ap = float(np.nanmean([*precisions, *([0] if np.isnan(precisions).all() else [])]))
-        logger.info("epoch %d: validation mean AP %.3f %s", epoch + 1, mean_ap, np.round(precisions, 2).tolist())
-        if mean_ap > best_ap:
-            best_ap, best_weights = mean_ap, copy.deepcopy(network.state_dict())
-    network.load_state_dict(best_weights)
-    return best_ap
+            scaler.scale(loss).backward()
+            scaler.unscale_(optimizer)
+            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            scaler.step(optimizer)
+            scaler.update()
+            progress.batches, progress.loss_sum = progress.batches + 1, progress.loss_sum + value
+            if time.monotonic() - saved_s > _SAVE_EVERY_S:
+                save(out, run, network, optimizer, progress)
+                saved_s = time.monotonic()
+        validation = _validate(task, device)
+        result = Epoch(progress.loss_sum / max(len(batches), 1), validation.loss, validation.mean_ap)
+        progress.end_epoch(result, network)
+        save(out, run, network, optimizer, progress)
+        logger.info("%s: loss %.3f, validation mean AP %.3f", title, result.loss, result.validation_mean_ap)
+    save_curves(out / CURVES_FILE, progress.epochs, progress.best_epoch)
+    network.load_state_dict(progress.best_weights)
+    validation = _validate(task, device)
+    network.cpu()
+    return progress, validation
+
+
+def _validate(task: Task, device: torch.device) -> Validation:
+    task.network.eval()
+    with torch.no_grad():
+        return task.validate(device)

@@ -1,40 +1,75 @@
 """Streams scenes through a compiled `agents` network, keeping its attention state from step to step."""
 
+from collections import deque
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+
 import numpy as np
 
-from roadtell.road import labels
+from roadtell.arrays import Floats, Ints
 from roadtell.road.behaviour.scores import Scores
-from roadtell.road.behaviour.tokens import SLOTS, Tokenizer
+from roadtell.road.behaviour.tokens import SLOTS, Tokenizer, Tokens
 from roadtell.road.scene import EGO_ID, NO_TARGET, UNKNOWN_SIDE, Scene
 from roadtell.runtime.network import Network
 
-_DONE_TO_ANOTHER = [labels.OVERTAKING, labels.CUTTING, labels.TAILGATING]
+REPLAY_FILE = "replay.xml"
+_DONE_TO_ANOTHER = ("overtaking", "cutting", "tailgating")
+
+
+class AgentsNetworks:
+    def __init__(self, folder: Path, labels: Sequence[str]) -> None:
+        self.labels, self._folder = np.array(labels), folder
+        self.step = Network(folder, threads=1)
+        blocks, _, past_steps, _ = self.step.input_shapes[2]
+        self.reach_steps = blocks * past_steps + 1  # nothing earlier has a say in the present
+
+    @cached_property
+    def replay(self) -> Network:
+        """Takes all the steps within reach at once. Only explanations need it."""
+        return Network(self._folder, threads=1, name=REPLAY_FILE)
 
 
 class AgentsScorer:
-    def __init__(self, network: Network) -> None:
-        self._network = network
+    def __init__(self, networks: AgentsNetworks) -> None:
+        self._networks, self._labels = networks, networks.labels
         self._tokenizer = Tokenizer()
-        self._tracks = np.zeros(network.input_shapes[1], np.int64)
-        self._past = np.zeros(network.input_shapes[2], np.float32)
+        self._tracks = np.zeros(networks.step.input_shapes[1], np.int64)
+        self._past = np.zeros(networks.step.input_shapes[2], np.float32)
+        self._recent: deque[tuple[Tokens, Ints]] = deque(maxlen=networks.reach_steps)
 
     def __call__(self, scene: Scene) -> Scores:
         tokens = self._tokenizer(scene)
+        self._recent.append((tokens, scene.ids[tokens.rows]))
         self._tracks = np.column_stack([self._tracks[:, 1:], tokens.tracks])
-        probabilities, target_logits, self._past = self._network(tokens.values, self._tracks, self._past)
+        probabilities, target_logits, self._past = self._networks.step(tokens.values, self._tracks, self._past)
         filled = tokens.rows >= 0
         rows = tokens.rows[filled]
-        values = np.zeros((len(scene.ids), len(labels.LABELS)))
-        values[rows] = probabilities[filled]
-        if scene.traffic == UNKNOWN_SIDE:
-            values[:, labels.WRONG_LANE] = 0
-        if np.isnan(scene.ego_speed_mps):
-            # Without it, a queue cannot be told from tailgating, nor a parked car from one that the ego overtakes.
-            values[:, labels.TAILGATING] = values[0, labels.OVERTAKING] = 0
-        targets = np.full(values.shape, NO_TARGET)
-        targets[1:, labels.NEAR_COLLISION] = EGO_ID
+        targets = np.full((len(scene.ids), len(self._labels)), NO_TARGET)
+        targets[1:, self._labels == "near_collision"] = EGO_ID
         if len(rows) > 1:
             others = np.where(np.eye(SLOTS, dtype=bool)[:, None] | ~filled, -np.inf, target_logits)
-            for label in _DONE_TO_ANOTHER:
+            for label in np.flatnonzero(np.isin(self._labels, _DONE_TO_ANOTHER)):
                 targets[rows, label] = scene.ids[tokens.rows[others[filled, label].argmax(1)]]
-        return Scores(values, targets)
+        values = self._by_row(scene, tokens.rows, probabilities)
+        return Scores(values, targets, partial(self._without, scene, tuple(self._recent)))
+
+    def _without(self, scene: Scene, recent: Sequence[tuple[Tokens, Ints]], ids: list[int]) -> Floats:
+        values, tracks = (np.zeros(shape, np.float32) for shape in self._networks.replay.input_shapes)
+        for step, (tokens, owners) in enumerate(recent, -len(recent)):
+            values[:, step], tracks[:, step] = (
+                tokens.values,
+                np.where((owners[:, None] == ids).any(1), 0, tokens.tracks),
+            )
+        (probabilities,) = self._networks.replay(values, tracks.astype(np.int64))
+        return self._by_row(scene, np.where(tracks[:, -1] > 0, recent[-1][0].rows, -1), probabilities)
+
+    def _by_row(self, scene: Scene, rows: Ints, probabilities: Floats) -> Floats:
+        values = np.zeros((len(scene.ids), len(self._labels)))
+        values[rows[rows >= 0]] = probabilities[rows >= 0]
+        if scene.traffic == UNKNOWN_SIDE:
+            values[:, self._labels == "wrong_lane"] = 0
+        if np.isnan(scene.ego_speed_mps):
+            # Without it, a queue cannot be told from tailgating, nor a parked car from one that the ego overtakes.
+            values[:, self._labels == "tailgating"] = values[0, self._labels == "overtaking"] = 0
+        return values

@@ -5,39 +5,68 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from roadtell.arguments import StrPath, as_text
 from roadtell.assets import SHIPPED_AGENTS
 from roadtell.errors import RoadtellError, UsageError
-from roadtell.road.behaviour.agents import AgentsScorer
+from roadtell.road.behaviour.agents import AgentsNetworks, AgentsScorer
 from roadtell.road.behaviour.rules import Rules
 from roadtell.road.behaviour.scores import Scorer
 from roadtell.road.behaviour.settings import STEP_S
 from roadtell.road.behaviour.tokens import TOKEN_VERSION
 from roadtell.road.labels import LABELS
+from roadtell.road.whole_frame.model import WholeFrameModel
 from roadtell.runtime.cache import built_once, entry_name
-from roadtell.runtime.model_folder import WEIGHTS_FILE, read_config
-from roadtell.runtime.network import Network
+from roadtell.runtime.model_folder import WEIGHTS_FILE, ModelConfig, read_config
 
-_RECIPE = "1"  # raise when compile.py changes what it builds
+_RECIPE = "2"  # raise when compile.py changes what it builds
 
 
 @dataclass(frozen=True)
-class RoadModel:
+class VehicleModel:
+    """Scores each vehicle of a scene."""
+
     labels: tuple[str, ...]
     thresholds: tuple[float, ...]
     scorer: Callable[[], Scorer]  # makes one for each run of scenes
 
 
-def load_road_model(name: str | None = None) -> RoadModel:
-    """`agents`, which is the default, `rules`, or a model folder."""
-    if name == "rules":
-        return RoadModel(LABELS, (0.5,) * len(LABELS), Rules)
+RoadModel = VehicleModel | WholeFrameModel
+RULES = VehicleModel(LABELS, (0.5,) * len(LABELS), Rules)
+
+
+def road_model_folder(name: str | None) -> Path:
     folder = SHIPPED_AGENTS if name is None or name == "agents" else Path(name)
+    if name == "rules":
+        raise UsageError("`rules` is no network; choose agents or a model folder")
     if not folder.is_dir():
         raise UsageError(f"road model {name!r} is not known; choose agents, rules or a model folder")
+    return folder
+
+
+def read_agents_config(folder: Path) -> ModelConfig:
     config = read_config(folder)
-    expected = "agents", list(LABELS), STEP_S, {"token_version": TOKEN_VERSION}
-    if (config.architecture, config.labels, config.step_s, config.preprocessing) != expected:
-        raise RoadtellError(f"{folder}: its architecture, labels, step or tokens are not ones that this version runs")
+    if (config.architecture, config.step_s, config.preprocessing) != (
+        "agents",
+        STEP_S,
+        {"token_version": TOKEN_VERSION},
+    ):
+        raise RoadtellError(f"{folder}: its architecture, step or tokens are not those of `agents` in this version")
+    if config.arguments.get("labels") != len(config.labels):
+        raise RoadtellError(f"{folder}: its labels are not as many as its network's")
+    return config
+
+
+def load_model(name: StrPath | None = None) -> RoadModel:
+    """`agents`, which is the default, `rules`, or a model folder."""
+    if name == "rules":
+        return RULES
+    folder = road_model_folder(as_text(name))
+    return load_agents(folder) if read_config(folder).architecture == "agents" else WholeFrameModel(folder)
+
+
+def load_agents(folder: Path) -> VehicleModel:
+    config = read_agents_config(folder)
     contents: list[str | bytes] = [repr(config.arguments), _RECIPE, (folder / WEIGHTS_FILE).read_bytes()]
     compiled = built_once(entry_name("agents", contents), "roadtell.road.behaviour.compile", str(folder))
-    return RoadModel(LABELS, tuple(config.thresholds), partial(AgentsScorer, Network(compiled, threads=1)))
+    networks = AgentsNetworks(compiled, config.labels)
+    return VehicleModel(tuple(config.labels), tuple(config.thresholds), partial(AgentsScorer, networks))

@@ -1,5 +1,6 @@
-"""What every road model gives."""
+"""What every road model that scores vehicles gives."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -13,6 +14,8 @@ class Scores:
 
     values: Floats  # from 0 to 1
     targets: Ints  # the id of the vehicle it is done to, EGO_ID or NO_TARGET
+    # What `values` would be had the model never seen the vehicles with these ids. It can be called later.
+    without: Callable[[list[int]], Floats] | None = None
 
 
 class Scorer(Protocol):

@@ -1,8 +1,6 @@
 """Turns a Transformers object detector into an OpenVINO network with INT8 convolutions. Runs once per detector."""
 
-import logging
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +9,9 @@ import torch
 from roadtell.errors import RoadtellError
 from roadtell.road.detection.calibration import calibration_pictures
 from roadtell.road.detection.cleanup import CLASS_NAMES
-from roadtell.runtime.building import builder_main, save_network, to_openvino
-from roadtell.runtime.hub import load_object_detector, model_folder
+from roadtell.runtime.building import builder_main, quantized, save_network, to_openvino
+from roadtell.runtime.download import model_folder
+from roadtell.runtime.hub import load_object_detector
 
 INPUT_WIDTH, INPUT_HEIGHT = 640, 256
 
@@ -47,19 +46,11 @@ class RoadUserNetwork(torch.nn.Module):
 
 
 def build(name: str, folder: Path, quantize: bool = True, input_height: int = INPUT_HEIGHT) -> None:
-    import nncf  # only after roadtell.runtime has switched its telemetry off
-
     print(f"Preparing the detector {name}. This happens once and takes a minute or two.", file=sys.stderr)
     module = RoadUserNetwork(name, input_height)
     pictures = [picture[None] for picture in calibration_pictures(module.width, module.height)]
     network = to_openvino(module, [torch.from_numpy(pictures[0])])
-    if quantize:
-        nncf.set_log_level(logging.ERROR)
-        # INT8 attention and heads cost many detections and save little time.
-        in_float = nncf.IgnoredScope(types=["MatMul", "Softmax", "MVN", "ScaledDotProductAttention"], validate=False)
-        with redirect_stdout(sys.stderr):
-            network = nncf.quantize(network, nncf.Dataset(pictures), subset_size=len(pictures), ignored_scope=in_float)
-    save_network(network, folder)
+    save_network(quantized(network, pictures) if quantize else network, folder)
 
 
 if __name__ == "__main__":

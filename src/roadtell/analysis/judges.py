@@ -1,0 +1,98 @@
+"""Runs either kind of road model over a stream of pictures and scenes, and its policy over the scores."""
+
+from functools import partial
+
+import numpy as np
+
+from roadtell.analysis.scenes import ANALYSIS_RATE_HZ, Sight
+from roadtell.analysis.steps import TRACK_COLUMNS, Step
+from roadtell.arrays import Floats
+from roadtell.events.picture_policy import PicturePolicy
+from roadtell.events.policy import Policy
+from roadtell.events.types import Event
+from roadtell.road.behaviour.clock import StepClock
+from roadtell.road.behaviour.models import VehicleModel
+from roadtell.road.picture import ANALYSIS_PIXELS
+from roadtell.road.scene import Scene
+from roadtell.road.whole_frame.masking import PictureWindow
+from roadtell.road.whole_frame.model import WholeFrameModel
+from roadtell.road.whole_frame.preprocessing import PICTURE_RATE_HZ
+from roadtell.road.whole_frame.snippets import SnippetCutter
+from roadtell.video.frame import Frame
+
+
+class VehicleJudge:
+    rate_hz, pixels = ANALYSIS_RATE_HZ, ANALYSIS_PIXELS
+
+    def __init__(self, model: VehicleModel, video: str | None, size: tuple[int, int]) -> None:
+        """With no `video` to name, it scores and raises no events."""
+        self.track_columns = (*TRACK_COLUMNS, *model.labels)
+        self._model, self._scorer, self._clock = model, model.scorer(), StepClock()
+        self._policy = None if video is None else Policy(video, model.labels, model.thresholds, size)
+        self._events: list[Event] = []
+
+    def update(self, frame: Frame, sight: Sight | None) -> list[Step]:
+        if sight is None:
+            return []
+        steps_due = self._clock.steps_due(sight.time_s)
+        if sight.scene is None:
+            return [Step(sight.time_s, np.full(len(self._model.labels), np.nan))] if steps_due else []
+        if sight.fresh:
+            self._events, self._scorer, steps_due = self.finish(), self._model.scorer(), 1
+        if not steps_due:
+            return []
+        for _ in range(steps_due):
+            scores = self._scorer(sight.scene)
+        if self._policy:
+            self._events += self._policy.update(sight.scene, scores)
+        return [Step(sight.time_s, scores.values.max(0), sight.scene, scores)]
+
+    def finish(self) -> list[Event]:
+        return self._events + (self._policy.finish() if self._policy else [])
+
+    def altered_scores(self, step: Step, track: int, keep_only: bool) -> Floats:
+        """The step's scores without one vehicle, or with no other but the ego."""
+        assert step.scene and step.vehicle_scores and step.vehicle_scores.without
+        others = [other for other in step.scene.ids[1:].tolist() if other != track]
+        return step.vehicle_scores.without(others if keep_only else [track]).max(0)
+
+
+class PictureJudge:
+    rate_hz, track_columns = PICTURE_RATE_HZ, TRACK_COLUMNS
+
+    def __init__(self, model: WholeFrameModel, video: str | None, size: tuple[int, int]) -> None:
+        preprocessing = model.backbone.preprocessing
+        self.pixels = preprocessing.decoded_pixels
+        self._cutter, self._window, self._sides = SnippetCutter(preprocessing), PictureWindow(model), np.tile(size, 2)
+        self._policy = None if video is None else PicturePolicy(video, model.labels, model.thresholds)
+        self._scene: Scene | None = None
+        self._events: list[Event] = []
+
+    def update(self, frame: Frame, sight: Sight | None) -> list[Step]:
+        steps = []
+        for snippet in self._cutter.add(frame):
+            # In a slow video, a picture also completes steps that ended before it.
+            if sight and snippet.frames[-1].index == frame.index:
+                self._see(sight)
+                sight = None
+            scores, scene = self._window.add(snippet), self._scene
+            step = Step(snippet.time_s, scores if scene else np.full_like(scores, np.nan), scene)
+            if self._policy:
+                without = partial(self.altered_scores, step, keep_only=False)
+                self._events += self._policy.update(step.time_s, step.scores, scene, without)
+            steps.append(step)
+        if sight:
+            self._see(sight)
+        return steps
+
+    def finish(self) -> list[Event]:
+        return self._events + (self._policy.finish() if self._policy else [])
+
+    def altered_scores(self, step: Step, track: int, keep_only: bool) -> Floats:
+        """Only for the latest step, since the window moves on."""
+        return self._window.masked_scores(track, keep_only)
+
+    def _see(self, sight: Sight) -> None:
+        self._scene = sight.scene
+        if sight.scene:
+            self._window.see(sight.time_s, sight.scene.ids[1:], sight.scene.xyxy[1:] / self._sides)

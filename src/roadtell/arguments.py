@@ -1,0 +1,18 @@
+"""Checks on what callers pass, shared by the Python functions behind the commands."""
+
+import os
+from collections.abc import Sequence
+
+from roadtell.errors import UsageError
+
+StrPath = str | os.PathLike[str]
+
+
+def check_choice(name: str, value: str, choices: Sequence[str], planned: str | None = None) -> None:
+    if value not in choices:
+        problem = "is not in this version" if value == planned else "is not known"
+        raise UsageError(f"{name} {value!r} {problem}; choose from {', '.join(choices)}")
+
+
+def as_text(path: StrPath | None) -> str | None:
+    return None if path is None else os.fspath(path)

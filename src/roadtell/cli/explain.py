@@ -1,0 +1,47 @@
+"""Rank the vehicles at one moment by how much a score falls without each."""
+
+import argparse
+from pathlib import Path
+
+from roadtell.cli.options import given
+from roadtell.cli.tables import print_table
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("video", metavar="VIDEO")
+    add("--at", dest="at_s", type=_seconds, required=True, metavar="SECONDS", help="the moment, as 73.5 or 1:13.5")
+    add("--out", type=Path, required=True, metavar="DIR", help="folder for the picture and the figures")
+    add("--road-model", metavar="MODEL", help="a model folder, in place of agents")
+    add("--label", help="the label to rank by (default: the highest against its threshold)")
+    add("--keep-only", action="store_true", help="keep each vehicle and take away the rest")
+    add("--tracks", metavar="FILE", help="your own boxes, as MOT CSV, in place of detection and tracking")
+    add("--detector", metavar="MODEL", help="name or folder of a Transformers object detector, in place of the default")
+    add("--traffic", metavar="auto|right|left", help="the side that traffic keeps to; auto infers it")
+
+
+def run(args: argparse.Namespace) -> int:
+    from roadtell.analysis.explanation import explain
+    from roadtell.report import wording
+    from roadtell.report.explanations import table, write_explanation
+
+    found = explain(**given(args, "out"))
+    picture = write_explanation(args.out, found)
+    print_table(table(found), f"{found.video} at {wording.clock(found.time_s, 1)}, vehicles ranked by {found.label}")
+    if found.scores[found.label] < found.threshold:
+        print(f"The model reports no {found.label} here: its threshold is {found.threshold:g}.")
+    elif found.highest:
+        print(
+            f"The highest score is {'our own' if found.highest.id is None else f'that of vehicle {found.highest.id}'}."
+        )
+    if not found.vehicles:
+        print("No other vehicle is in view.")
+    print(f"Picture: {picture}\nFigures: {picture.with_suffix('.json')}")
+    return 0
+
+
+def _seconds(text: str) -> float:
+    try:
+        return sum(float(part) * 60**place for place, part in enumerate(text.split(":")[::-1]))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected seconds, m:ss or h:mm:ss, not {text!r}") from None

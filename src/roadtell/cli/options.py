@@ -1,0 +1,45 @@
+"""Options that several commands share. The library checks their values, so Python callers get the same messages."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+DATA_HELP = "METEOR, a CSV of video,label,start_s,end_s, a folder of features, or one from `roadtell simulate`"
+BACKBONE_HELP = "inflated, dinov2, xclip, a Kinetics I3D checkpoint, or a model folder to take the backbone of"
+TRAINING: dict[str, tuple[Callable[[str], Any], str]] = {
+    "epochs": (int, "the most passes over the data"),
+    "batch_size": (int, "windows in a batch"),
+    "learning_rate": (float, "at its highest"),
+    "patience": (int, "epochs without a better validation result before stopping; 0 never stops early"),
+    "seed": (int, "for the weights, the order and the dropout"),
+    "window": (int, "steps that a score looks back over"),
+    "width": (int, "of the model's layers"),
+    "encoder_layers": (int, "for oadtr and hybrid"),
+    "decoder_layers": (int, "for oadtr and hybrid"),
+    "hidden_width": (int, "of the encoder's feed-forward layers, for oadtr and hybrid"),
+    "dropout": (float, "for oadtr and hybrid"),
+    "similar_weight": (float, "of the contrastive loss, which is off by default, for oadtr and hybrid"),
+    "exemplars": (int, "for each class, for colar and hybrid"),
+}
+
+
+def add_label_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("labels").add_argument
+    add("--labels", metavar="A,B", help="which of the data's labels to use, or all")
+    add("--actors", metavar="A,B", help="for METEOR, whose manoeuvres count, or all (default: Car,MotorBike,Scooter)")
+    add("--split", metavar="drive|FILE", help="split by drive, or as a JSON file lists")
+
+
+def add_training_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("training", "What is not given is chosen from the size of the data.").add_argument
+    add("--recipe", metavar="auto|paper|small", help="the paper's sizes and optimiser, or those for little data")
+    add("--device", metavar="auto|cpu|cuda", help="auto is CUDA, with mixed precision, if there is a GPU")
+    add("--backbone", metavar="B", help=f"when DATA is videos: {BACKBONE_HELP}")
+    for name, (kind, text) in TRAINING.items():
+        add(f"--{name.replace('_', '-')}", type=kind, metavar="N" if kind is int else "X", help=text)
+    add_label_options(parser)
+
+
+def given(args: argparse.Namespace, *positional: str) -> dict[str, Any]:
+    """The options that the user gave, as keyword arguments."""
+    return {name: value for name, value in vars(args).items() if value is not None and name not in ("run", *positional)}

@@ -1,0 +1,76 @@
+"""An explanation as files: its figures, and the paper's picture of coloured boxes above a table."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from roadtell.events.types import Explanation
+from roadtell.files import atomic_path, held_folder
+from roadtell.report import wording
+from roadtell.report.charts import new_figure, save_figure
+from roadtell.report.pictures import RANK_COLOURS, with_ranked_boxes
+from roadtell.video.reader import pictures_at
+
+FORMAT = 1
+_PIXELS = 1280 * 720
+_MAX_LABELS = 7
+_WIDTH_IN, _ROW_IN = 11.0, 0.3
+
+
+def write_explanation(folder: Path, explanation: Explanation) -> Path:
+    """Writes a JSON file and a picture, named for what they explain. Returns the picture's path."""
+    words = [
+        Path(explanation.video).stem[:60],
+        f"{explanation.time_s:.2f}s",
+        explanation.label[:40],
+        explanation.method,
+    ]
+    name = "-".join(wording.file_safe(word) for word in words)
+    with held_folder(folder):
+        with atomic_path(folder / f"{name}.json") as scratch:
+            scratch.write_text(json.dumps({"format": FORMAT, **asdict(explanation)}, indent=1) + "\n", encoding="utf-8")
+        _draw(explanation, folder / f"{name}.png")
+    return folder / f"{name}.png"
+
+
+def table(explanation: Explanation) -> list[list[str]]:
+    """A heading, the scores as they are, and for each vehicle its altered scores with how far they fell."""
+    scores = explanation.scores
+    kept = sorted(scores, key=lambda label: (label != explanation.label, -scores[label]))[:_MAX_LABELS]
+    verb = "without" if explanation.method == "remove" else "only"
+    rows = [["", *kept], ["as it is", *(f"{scores[label]:.2f}" for label in kept)]]
+    for one in explanation.vehicles:
+        cells = (
+            f"{one.scores[label]:.2f} ({round(one.scores[label] - scores[label], 2) + 0.0:+.2f})" for label in kept
+        )
+        rows.append([f"{verb} {one.agent.kind} {one.agent.id}", *cells])
+    return rows
+
+
+def _draw(explanation: Explanation, path: Path) -> None:
+    ((_, image),) = pictures_at(explanation.video, [explanation.time_s], _PIXELS)
+    scale = (_PIXELS / (image.shape[0] * image.shape[1])) ** 0.5
+    image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    agents = [one.agent for one in explanation.vehicles[: len(RANK_COLOURS)]]
+    image = with_ranked_boxes(image, agents, image.shape[1] / explanation.width)
+    rows = table(explanation)[: len(agents) + 2]
+    picture_in, table_in = min(_WIDTH_IN * image.shape[0] / image.shape[1], 8), _ROW_IN * len(rows)
+    figure = new_figure(_WIDTH_IN, picture_in + table_in + 0.5)
+    above, below = figure.subplots(2, height_ratios=[picture_in, table_in])
+    above.imshow(image[..., ::-1])
+    moment = f"{Path(explanation.video).name} at {wording.clock(explanation.time_s, 1)}"
+    above.set_title(
+        f"{moment}, vehicles ranked by {explanation.label}".encode(errors="replace").decode(), parse_math=False
+    )
+    cells = below.table(rows, bbox=(0, 0, 1, 1), cellLoc="center").get_celld()
+    for (row, column), cell in cells.items():
+        cell.set(edgecolor="0.85")
+        cell.set_text_props(parse_math=False, fontweight="bold" if column == 1 or row == 0 else "normal")
+        if column == 0 and row >= 2:
+            cell.set(facecolor=np.array(RANK_COLOURS[row - 2][::-1]) / 255)
+    above.set_axis_off()
+    below.set_axis_off()
+    save_figure(figure, path)
