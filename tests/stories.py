@@ -108,8 +108,8 @@ class Story:
                 yield scene
 
 
-def events_of(scenes, scorer=None, thresholds=HALVES):
-    scorer, policy = scorer or Rules(), Policy("story.mp4", LABELS, thresholds, (WIDTH, HEIGHT))
+def events_of(scenes, scorer=None, thresholds=HALVES, labels=LABELS):
+    scorer, policy = scorer or Rules(), Policy("story.mp4", labels, thresholds, (WIDTH, HEIGHT))
     return [event for scene in scenes for event in policy.update(scene, scorer(scene))] + policy.finish()
 
 

@@ -63,6 +63,7 @@ def test_events_json_keeps_the_contract_and_equals_what_python_gets():
         "target": "ego",
         "evidence": {"gap_m": 6.5, "sideways_m": -2.0},
         "raised_s": None,
+        "influences": [],
     }
     assert document["events"][1]["agent"] == {"id": None, "kind": "ego", "box_xyxy": None}
     assert read_results("out/events.json") == results

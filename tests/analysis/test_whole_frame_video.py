@@ -158,6 +158,10 @@ def test_features_made_another_way_are_neither_mixed_nor_scored(model, features,
         roadtell.extract(clips, features, size=(128, 64))
     with pytest.raises(roadtell.UsageError, match="holds the features of"):
         roadtell.extract(clips / "0.mp4", features)
+    with pytest.raises(roadtell.UsageError, match="holds a model"):
+        roadtell.extract(clips, model)
+    with pytest.raises(roadtell.UsageError, match="holds features"):
+        roadtell.train("backbone", clips, features)
     index = shutil.copytree(features, tmp_path / "other") / "features.json"
     index.write_text(index.read_text().replace("int8", "float32"))
     with pytest.raises(roadtell.RoadtellError, match='precision "int8" against "float32"'):
@@ -212,9 +216,17 @@ def test_a_downloaded_transformer_folder_is_a_backbone(kind, clips, tmp_path):
     if kind == "dinov2":
         network = transformers.Dinov2Model(transformers.Dinov2Config(**sizes))
     else:
-        network = transformers.XCLIPVisionModel(transformers.XCLIPVisionConfig(**sizes, intermediate_size=32))
+        vision = {**sizes, "intermediate_size": 32, "mit_hidden_size": 32, "mit_intermediate_size": 32}
+        text = {"hidden_size": 32, "num_hidden_layers": 1, "intermediate_size": 32}
+        config = transformers.XCLIPConfig(text_config=text, vision_config=vision, projection_dim=32)
+        network = transformers.XCLIPModel(config)  # whole, as it is published
     network.save_pretrained(tmp_path)
     backbone = choose_backbone(str(tmp_path), (96, 64), (3, 2))
     pictures, expected = float_features(backbone, clips / "6.mp4")
     assert expected.shape == (4, 6 * 32)
     np.testing.assert_allclose([backbone(step) for step in pictures], expected, atol=1e-4)
+    (tmp_path / "tuned").mkdir()
+    Encoder(backbone.preprocessing, tmp_path).save(tmp_path / "tuned")
+    assert np.array_equal(
+        float_features(Backbone(backbone.preprocessing, tmp_path / "tuned"), clips / "6.mp4")[1], expected
+    )

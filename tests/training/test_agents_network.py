@@ -1,13 +1,17 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
+import roadtell
 from roadtell.assets import SHIPPED_AGENTS
 from roadtell.nn.agents import Agents
 from roadtell.road.behaviour.models import load_model
 from roadtell.road.behaviour.tokens import SLOTS, Tokenizer
 from roadtell.runtime.weights import load_network
-from stories import STORIES, Story, Vehicle
+from runtimes import onnx_session
+from stories import STORIES, Story, Vehicle, events_of
 
 
 @pytest.fixture
@@ -63,3 +67,38 @@ def test_a_crowd_keeps_the_nearest_vehicles_in_their_slots():
 
 def test_the_shipped_model_is_small():
     assert sum(path.stat().st_size for path in SHIPPED_AGENTS.iterdir()) < 5_000_000
+
+
+def test_taking_a_vehicle_away_equals_never_having_seen_it():
+    story, _ = STORIES["a car cuts in"]
+    bystanders = [Vehicle(25, -3.5), Vehicle(40, 3.5)]
+    model = load_model()
+    scenes = list(Story([*story.vehicles, *bystanders], story.speed_mps, seconds=16).exact())
+    others = [{name: v[s.ids != 2] for name, v in vars(s).items() if isinstance(v, np.ndarray)} for s in scenes]
+    unseen = list(map(model.scorer(), (replace(scene, **kept) for scene, kept in zip(scenes, others, strict=True))))
+    scores = list(map(model.scorer(), scenes))
+    for step in (0, 30, 79):
+        np.testing.assert_allclose(scores[step].without([]), scores[step].values, atol=1e-4)
+        np.testing.assert_allclose(scores[step].without([2])[scenes[step].ids != 2], unseen[step].values, atol=1e-4)
+        assert not scores[step].without([2])[scenes[step].ids == 2].any()
+
+
+def test_our_own_manoeuvre_depends_most_on_the_vehicle_that_it_is_done_to():
+    story = Story([Vehicle(9, -3.5), Vehicle(12, 0), Vehicle(45, 3.5)], 25)
+    (event,) = (event for event in events_of(story.estimated(), load_model().scorer()) if event.label == "tailgating")
+    first, *rest = event.influences
+    assert (event.agent.kind, first.agent.id) == ("ego", 2)
+    assert first.drop > 0.3 and len(rest) == 2 and all(abs(one.drop) < 0.2 for one in rest)
+
+
+def test_the_export_streams_like_the_compiled_model(tmp_path):
+    roadtell.export("agents", tmp_path / "agents.onnx")
+    session, scorer, tokenizer = onnx_session(tmp_path / "agents.onnx"), load_model().scorer(), Tokenizer()
+    tracks, past = np.zeros((SLOTS, 32), np.int64), np.zeros((2, SLOTS, 31, 128), np.float32)
+    for scene in STORIES["a car cuts in"][0].estimated():
+        tokens = tokenizer(scene)
+        tracks = np.c_[tracks[:, 1:], tokens.tracks]
+        scores, _, past = session.run(None, {"tokens": tokens.values, "tracks": tracks, "past": past})
+        np.testing.assert_allclose(
+            scores[tokens.rows >= 0], scorer(scene).values[tokens.rows[tokens.rows >= 0]], atol=1e-4
+        )

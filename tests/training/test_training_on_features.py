@@ -41,10 +41,10 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def models(data, tmp_path_factory):
-    """Trained with no options on three minutes of labels."""
+    """Trained on three minutes of labels: two with no options, and two more briefly, to save time."""
     folder = tmp_path_factory.mktemp("models")
-    for name in ("oadtr", "colar", "hybrid", "probe"):
-        assert main(["train", name, str(data), "--out", str(folder / name)]) == 0
+    for name, *options in (["oadtr", "--epochs=6"], ["colar"], ["hybrid", "--epochs=6"], ["probe"]):
+        assert main(["train", name, str(data), "--out", str(folder / name), *options]) == 0
     return folder
 
 

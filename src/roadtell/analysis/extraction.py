@@ -25,6 +25,7 @@ from roadtell.files import held_folder
 from roadtell.road.whole_frame.backbone import Backbone, choose_backbone
 from roadtell.road.whole_frame.preprocessing import STEP_S, differences
 from roadtell.road.whole_frame.snippets import read_snippets
+from roadtell.runtime.model_folder import CONFIG_FILE
 from roadtell.video.reader import VideoReader
 
 logger = logging.getLogger(__name__)
@@ -105,8 +106,8 @@ def extract_videos(
 
 def _check_fits(out: Path, index: FeatureIndex) -> None:
     if not (out / feature_folder.INDEX_FILE).exists():
-        if (out / "features").exists() or (out / "steps").exists():
-            raise UsageError(f"{out}: it has features that `roadtell extract` did not write; choose another folder")
+        if any((out / name).exists() for name in ("features", "steps", CONFIG_FILE)):
+            raise UsageError(f"{out}: it holds a model, or features from another program; choose another folder")
         return
     earlier = feature_folder.read_index(out)
     if difference := differences(earlier.preprocessing, index.preprocessing):

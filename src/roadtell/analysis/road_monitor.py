@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from roadtell.analysis.judges import PictureJudge, VehicleJudge
-from roadtell.analysis.scenes import SceneStream, Traffic
+from roadtell.analysis.scenes import NO_SPEED, SceneStream, Traffic
 from roadtell.analysis.steps import Step
 from roadtell.events.types import Event, Unknown
 from roadtell.road.behaviour.models import RoadModel, VehicleModel, load_model
@@ -41,4 +41,5 @@ class RoadMonitor:
         return self.judge.update(frame, self.scenes.update(frame, boxes))
 
     def finish(self) -> tuple[list[Event], list[Unknown]]:
-        return self.judge.finish(), self.scenes.unknown
+        needs_speed = isinstance(self.judge, VehicleJudge)
+        return self.judge.finish(), [one for one in self.scenes.unknown if needs_speed or one.reason != NO_SPEED]

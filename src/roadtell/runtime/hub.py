@@ -11,18 +11,21 @@ from safetensors.torch import load_file
 
 from roadtell.errors import RoadtellError
 
+_VISION_CLASSES = {"dinov2": "Dinov2Model", "xclip": "XCLIPModel", "xclip_vision_model": "XCLIPVisionModel"}
 _TIMM_RESNET_DEPTHS = {"resnet50": [3, 4, 6, 3], "resnet101": [3, 4, 23, 3]}
 
 
-def load_transformer(folder: Path, class_name: str) -> Any:
-    """The part of a model that this Transformers class covers."""
+def load_vision_transformer(folder: Path) -> Any:
+    """DINOv2, or the part of X-CLIP that sees."""
     _keep_quiet()
     try:
-        model_class = getattr(transformers, class_name)
+        model_class = getattr(
+            transformers, _VISION_CLASSES[json.loads((folder / "config.json").read_bytes())["model_type"]]
+        )
         model, report = model_class.from_pretrained(folder, use_safetensors=True, output_loading_info=True)
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
-        raise RoadtellError(f"{folder}: cannot be loaded as {class_name} ({_first_line(error)})") from error
-    return _whole(model, report, folder)
+        raise RoadtellError(f"{folder}: cannot be loaded as a backbone ({_first_line(error)})") from error
+    return getattr(_whole(model, report, folder), "vision_model", model)
 
 
 def load_object_detector(folder: Path) -> tuple[Any, dict[str, Any]]:

@@ -78,7 +78,8 @@ class _Task:
 
 
 def train_backbone(data: Data, out: Path, options: Options) -> ModelConfig:
-    videos, start, recipe = data.videos, choose_backbone(options.backbone), options.recipe_over(_RECIPE)
+    videos, recipe = data.videos, options.recipe_over(_RECIPE)
+    start = choose_backbone(options.backbone or (str(data.path) if data.has_features else None))
     encoder = Encoder(start.preprocessing, start.own_weights)
     parts = {part: [video for video in videos.videos if video.part == part] for part in ("train", "val")}
     spans = {"train": (0.0, 1.0), "val": (0.0, 1.0)}

@@ -15,7 +15,7 @@ from roadtell.analysis.extraction import extract_videos
 from roadtell.arrays import Floats
 from roadtell.datasets.feature_folder import INDEX_FILE, read_feature_folder, read_index
 from roadtell.datasets.features import FeatureSet
-from roadtell.datasets.labelled import LabelChoice, LabelledVideos, Part, label_choice
+from roadtell.datasets.labelled import PARTS, LabelChoice, LabelledVideos, Part, label_choice
 from roadtell.datasets.lstr import is_lstr, read_lstr
 from roadtell.datasets.sources import read_labelled
 from roadtell.errors import RoadtellError, UsageError
@@ -34,7 +34,7 @@ class Data:
 
     @property
     def has_drives(self) -> bool:
-        return any(self.path.glob("*/drive_*.npz")) and not self.has_features
+        return any(any((self.path / part).glob("[!.]*.npz")) for part in PARTS) and not self.has_features
 
     @property
     def has_features(self) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from roadtell.arguments import StrPath, as_text, check_choice
+from roadtell.datasets.feature_folder import INDEX_FILE
 from roadtell.datasets.labelled import LabelChoice, label_choice
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.files import held_folder
@@ -47,6 +48,8 @@ def train(
     source, out = Data(Path(data), label_choice(labels, actors, split)), Path(out)
     if not source.path.exists():
         raise RoadtellError(f"{source.path}: No such file or directory")
+    if (out / INDEX_FILE).exists():
+        raise UsageError(f"{out}: it holds features; choose another folder for the model")
     if (out / CONFIG_FILE).exists():
         try:
             read_config(out)

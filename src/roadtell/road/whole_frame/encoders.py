@@ -32,9 +32,9 @@ class Encoder(nn.Module):
         elif self.kind == "inflated":
             self.network = inflate_resnet(folder / WEIGHTS_FILE, preprocessing.arguments)
         else:
-            from roadtell.runtime.hub import load_transformer  # Transformers takes seconds to import
+            from roadtell.runtime.hub import load_vision_transformer  # Transformers takes seconds to import
 
-            self.network = load_transformer(folder, "Dinov2Model" if self.kind == "dinov2" else "XCLIPVisionModel")
+            self.network = load_vision_transformer(folder)
         self.eval()
 
     def for_inference(self) -> "Encoder":
