@@ -67,7 +67,8 @@ def test_both_kinds_of_model_share_a_table_beside_the_papers(drives, tmp_path, c
 
 
 def test_fine_tuning_agents_adds_new_labels_and_keeps_those_that_the_data_lacks(drives, tmp_path):
-    config = roadtell.train("agents", drives, tmp_path, labels=["overtaking", "yielding"], epochs=2)
+    config = roadtell.train("agents", drives, tmp_path, labels=["overtaking", "wrong_lane", "yielding"], epochs=2)
+    assert config.thresholds[3:7] == list(roadtell.load_model().thresholds[3:])  # validation shows none of these
     assert config.labels == [*LABELS, "yielding"] and config.training["fine_tuned"]
     story, expected = STORIES["we follow too closely"]
     model = roadtell.load_model(tmp_path)

@@ -65,10 +65,11 @@ def _draw(explanation: Explanation, path: Path) -> None:
     above.set_title(
         f"{moment}, vehicles ranked by {explanation.label}".encode(errors="replace").decode(), parse_math=False
     )
-    cells = below.table(rows, bbox=(0, 0, 1, 1), cellLoc="center").get_celld()
-    for (row, column), cell in cells.items():
+    drawn = below.table(rows, bbox=(0, 0, 1, 1), cellLoc="center", colWidths=[1.6] + [1] * (len(rows[0]) - 1))
+    drawn.auto_set_font_size(False)
+    for (row, column), cell in drawn.get_celld().items():
         cell.set(edgecolor="0.85")
-        cell.set_text_props(parse_math=False, fontweight="bold" if column == 1 or row == 0 else "normal")
+        cell.set_text_props(parse_math=False, fontsize=9, fontweight="bold" if column == 1 or row == 0 else "normal")
         if column == 0 and row >= 2:
             cell.set(facecolor=np.array(RANK_COLOURS[row - 2][::-1]) / 255)
     above.set_axis_off()

@@ -87,8 +87,10 @@ def train_agents(data: Data, out: Path, options: Options, on_drives: bool) -> Mo
     )
 
     kept = dict(zip(start_config.labels, start_config.thresholds, strict=True)) if start_config else {}
-    found = zip(labels, best_thresholds(validation.truth, validation.scores), strict=True)
-    thresholds = [best if label in taught else kept[label] for label, best in found]
+    found = zip(
+        labels, best_thresholds(validation.truth, validation.scores), (validation.truth == 1).any(0), strict=True
+    )
+    thresholds = [best if measured else kept.get(label, best) for label, best, measured in found]
     config = ModelConfig("agents", arguments, labels, thresholds, STEP_S, {"token_version": TOKEN_VERSION}, record)
     weights = save(plain_weights(network))
     if on_drives and labels == list(LABELS):
