@@ -37,13 +37,13 @@ def sampled_features(video, backbones) -> tuple[np.ndarray, dict[str, list[np.nd
     rng, snippets = np.random.default_rng(int(video.name[-6:])), {}
     with VideoReader(video.path) as reader:
         for backbone in backbones.values():
-            size = tuple(backbone.preprocessing.size)
-            snippets[size] = snippets.get(size) or list(read_snippets(reader, backbone.preprocessing))
-    places = np.array([(snippet.step, snippet.frames[-1].index) for snippet in snippets[size]])
+            kind = backbone.preprocessing.backbone
+            snippets[kind] = snippets.get(kind) or list(read_snippets(reader, backbone.preprocessing))
+    places = np.array([(snippet.step, snippet.frames[-1].index) for snippet in snippets[kind]])
     truth = video.annotation().truth(*places.T, STEP_S)
     rows = np.unique([*rng.choice(len(truth), 2), *(rng.choice(np.flatnonzero(on)) for on in truth.T if on.any())])
     return truth[rows], {
-        name: [backbone(snippets[tuple(backbone.preprocessing.size)][row].pictures) for row in rows]
+        name: [backbone(snippets[backbone.preprocessing.backbone][row].pictures) for row in rows]
         for name, backbone in backbones.items()
     }
 

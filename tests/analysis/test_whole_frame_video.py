@@ -102,7 +102,7 @@ def test_only_the_steps_that_a_vehicle_is_in_are_recomputed(model, clips, tmp_pa
     masked, call = [], Backbone.__call__
     monkeypatch.setattr(Backbone, "__call__", lambda self, p: masked.append(not p[-1][45, 50].any()) or call(self, p))
     roadtell.explain(clips / "6.mp4", 9, road_model=model, tracks=tmp_path / "late.mot")
-    assert sum(masked) == 1 and len(masked) < 16
+    assert sum(masked) == 1 and len(masked) < 12
 
 
 def test_explain_writes_a_picture_and_refuses_a_moment_past_the_end(model, clips, tmp_path, capsys):

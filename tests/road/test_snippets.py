@@ -10,8 +10,8 @@ from roadtell.road.whole_frame.snippets import SnippetCutter
 from roadtell.video.frame import Frame
 
 
-def cut(times_s):
-    cutter, image = SnippetCutter(SimpleNamespace(size=[4, 4])), np.zeros((4, 4, 3), np.uint8)
+def cut(times_s, seen=range(8)):
+    cutter, image = SnippetCutter(SimpleNamespace(size=[4, 4], seen_pictures=seen)), np.zeros((4, 4, 3), np.uint8)
     return [snippet for index, time_s in enumerate(times_s) for snippet in cutter.add(Frame(time_s, index, image))]
 
 
@@ -28,6 +28,10 @@ def test_every_frame_rate_gives_the_same_steps(fps):
     snippets = cut(np.arange(int(20 * fps) + 2) / fps)[:75]
     assert [snippet.step for snippet in snippets] == list(range(75))
     assert [snippet.time_s for snippet in snippets] == pytest.approx((np.arange(75) * 8 + 7) / 30, abs=0.034)
+
+
+def test_the_pictures_that_a_backbone_sees_keep_their_places():
+    assert numbers(cut(np.arange(8) / 30, (1, 4, 7))[0]) == [1, 1, 4, 4, 4, 7, 7, 7]
 
 
 def test_a_long_pause_gets_no_steps_and_nothing_is_held_across_it():

@@ -7,6 +7,7 @@ from typing import get_args
 import numpy as np
 
 from roadtell.analysis.given_tracks import GivenTracks
+from roadtell.analysis.judges import PictureJudge
 from roadtell.analysis.road_monitor import RoadModels, RoadMonitor
 from roadtell.analysis.scenes import MAX_GAP_S, Traffic
 from roadtell.analysis.steps import Step
@@ -76,6 +77,8 @@ def explain_moment(
     else:
         step_s, lead_s = PICTURE_STEP_S, model.window * PICTURE_STEP_S + _TRACKER_LEAD_S
     monitor = RoadMonitor(models, None, reader.width, reader.height, traffic)
+    if isinstance(monitor.judge, PictureJudge):
+        monitor.judge.first_step_s = at_s - MAX_GAP_S
     step: Step | None = None
     for frame in reader.frames(monitor.judge.rate_hz, monitor.judge.pixels):
         if frame.time_s >= at_s - lead_s:

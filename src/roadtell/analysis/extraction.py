@@ -179,7 +179,8 @@ def _write_features(
         if not places:
             raise RoadtellError(f"{video.path}: at {reader.duration_s:.2f} s, it is shorter than a step of 8/30 s")
 
-    with VideoReader(video.path) as reader:
+    # Decoding full HD takes longer than the default backbone, so it may use all of this worker's cores too.
+    with VideoReader(video.path, threads=min(backbone.threads, _MAX_WORKERS)) as reader:
         feature_folder.write_features(out, video.name, rows(reader), backbone.width)
     steps, times_s, last_pictures = (np.array(column) for column in zip(*places, strict=True))
     damage = f"{video.path}: {reader.damage}" if reader.damage else ""

@@ -61,6 +61,7 @@ class PictureJudge:
     rate_hz, track_columns = PICTURE_RATE_HZ, TRACK_COLUMNS
 
     def __init__(self, model: WholeFrameModel, video: str | None, size: tuple[int, int]) -> None:
+        self.first_step_s = 0.0  # earlier steps only fill the window
         preprocessing = model.backbone.preprocessing
         self.pixels = preprocessing.decoded_pixels
         self._cutter, self._window, self._sides = SnippetCutter(preprocessing), PictureWindow(model), np.tile(size, 2)
@@ -75,7 +76,10 @@ class PictureJudge:
             if sight and snippet.frames[-1].index == frame.index:
                 self._see(sight)
                 sight = None
-            scores, scene = self._window.add(snippet), self._scene
+            self._window.add(snippet)
+            if snippet.time_s < self.first_step_s:
+                continue
+            scores, scene = self._window.scores(), self._scene
             step = Step(snippet.time_s, scores if scene else np.full_like(scores, np.nan), scene)
             if self._policy:
                 without = partial(self.altered_scores, step, keep_only=False)

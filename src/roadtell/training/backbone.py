@@ -80,7 +80,9 @@ class _Task:
 def train_backbone(data: Data, out: Path, options: Options) -> ModelConfig:
     videos, recipe = data.videos, options.recipe_over(_RECIPE)
     start = choose_backbone(options.backbone or (str(data.path) if data.has_features else None))
-    encoder = Encoder(start.preprocessing, start.own_weights)
+    encoder, preprocessing = Encoder(start.preprocessing, start.own_weights), start.preprocessing
+    if preprocessing.backbone == "inflated":  # it will come to see all eight pictures, like any other I3D
+        preprocessing = replace(preprocessing, backbone="i3d")
     parts = {part: [video for video in videos.videos if video.part == part] for part in ("train", "val")}
     spans = {"train": (0.0, 1.0), "val": (0.0, 1.0)}
     if not parts["val"]:
@@ -88,9 +90,7 @@ def train_backbone(data: Data, out: Path, options: Options) -> ModelConfig:
     samples: dict[str, list[Sample]] = {}
     for part, members in parts.items():
         quota = max(_MAX_STEPS[part] // max(len(members), 1), 2)
-        sample = partial(
-            _sample, start.preprocessing, out / UNFINISHED, quota, spans[part], part == "train", recipe.seed
-        )
+        sample = partial(_sample, preprocessing, out / UNFINISHED, quota, spans[part], part == "train", recipe.seed)
         samples[part] = [step for video in tqdm(members, f"decoding {part}", disable=None) for step in sample(video)]
         if not samples[part]:
             raise RoadtellError(f"{data.path}: it has no labelled steps in {part}")
@@ -109,7 +109,7 @@ def train_backbone(data: Data, out: Path, options: Options) -> ModelConfig:
     task, seen = _Task(_Network(encoder, probe), train, val), (video.name for video in parts["train"])
     record, validation = run_training(task, recipe, options, out, run_record(recipe, facts, made_of), seen)
 
-    tuned = _saved(encoder, start.preprocessing, out / UNFINISHED / "tuned")
+    tuned = _saved(encoder, preprocessing, out / UNFINISHED / "tuned")
     thresholds = best_thresholds(validation.truth, validation.scores)
     config = ModelConfig(
         "probe", arguments, list(videos.labels), thresholds, STEP_S, tuned.preprocessing.record, record
@@ -120,8 +120,6 @@ def train_backbone(data: Data, out: Path, options: Options) -> ModelConfig:
 
 
 def _saved(encoder: Encoder, preprocessing: Preprocessing, folder: Path) -> Backbone:
-    if preprocessing.backbone == "inflated":  # its weights are now saved in three dimensions
-        preprocessing = replace(preprocessing, backbone="i3d")
     folder.mkdir(parents=True, exist_ok=True)
     (folder / CONFIG_FILE).write_text(json.dumps(preprocessing.arguments), encoding="utf-8")
     encoder.save(folder)

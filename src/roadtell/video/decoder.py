@@ -22,14 +22,14 @@ _THREADS = min(max((os.cpu_count() or 1) // 2, 1), 4)
 
 
 class Decoder:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, threads: int | None = None) -> None:
         self._path = path
         self._container, self._stream = open_video(path)
         self._format = format_name(self._container)
         self._codec = self._stream.codec_context
         self._codec.options = dict(DECODER_OPTIONS)
         self._codec.thread_type = "AUTO"
-        self._codec.thread_count = _THREADS
+        self._codec.thread_count = threads or _THREADS
         self._tick_s = float(self._stream.time_base or 0)
         self._packets_end_s = 0.0
         self._seen_keyframe = False

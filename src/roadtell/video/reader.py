@@ -32,9 +32,9 @@ class VideoReader:
         print(video.duration_s, video.damage)
     """
 
-    def __init__(self, path: str | PathLike[str], queue_length: int = 16) -> None:
+    def __init__(self, path: str | PathLike[str], queue_length: int = 16, threads: int | None = None) -> None:
         self.path = Path(path)
-        self._queue_length = queue_length
+        self._queue_length, self._threads = queue_length, threads
         self._passes = ExitStack()
         with closing(Decoder(self.path)) as decoder:
             display = _display(self.path, decoder, next(decoder.pictures(), None))
@@ -62,7 +62,7 @@ class VideoReader:
         return self._passes.enter_context(closing(self._frames(rate_hz, max_pixels)))
 
     def _frames(self, rate_hz: float | None, max_pixels: int | None) -> Generator[Frame, None, None]:
-        with closing(Decoder(self.path)) as decoder:
+        with closing(Decoder(self.path, self._threads)) as decoder:
             yield from prefetch(self._convert(decoder, rate_hz, max_pixels), self._queue_length)
             self.duration_s, self.picture_count = decoder.clock.end_s, decoder.clock.index + 1
             self.damage = decoder.damage()

@@ -13,8 +13,8 @@ from torch import Tensor
 
 from roadtell.errors import RoadtellError
 from roadtell.nn.i3d import I3D
+from roadtell.road.whole_frame.preprocessing import COLOUR_PICTURES
 
-_COLOUR_FRAMES = [1, 4, 7]
 _MMACTION_NAMES = (
     (r"^backbone\.", ""),
     (r"non_local_block\.(theta|phi|g)\.(?:0\.)?conv\.", r"non_local.\1."),
@@ -51,7 +51,7 @@ def inflate_resnet(path: Path, arguments: dict[str, Any]) -> I3D:
         if len(shape := shapes.get(key, ())) == 5 and flat.shape == (*shape[:2], *shape[3:]):
             weights[key] = flat.new_zeros(shape)
             if key == "conv1.weight":
-                weights[key][:, [0, 1, 2], _COLOUR_FRAMES] = flat
+                weights[key][:, [0, 1, 2], list(COLOUR_PICTURES)] = flat
             else:  # the other taps meet only padding
                 weights[key][:, :, shape[2] // 2] = flat
     return load_strictly(network, weights, path)

@@ -15,7 +15,7 @@ _HOLD_S = 0.15  # boxes come less often than pictures, so one also stands for th
 @dataclass
 class _Step:
     snippet: Snippet
-    embedded: Floats
+    embedded: Floats | None = None  # until it is needed
     # By the rectangles that were masked, so that later explanations redo only what they must.
     altered: dict[tuple[bool, bytes], Floats] = field(default_factory=dict)
 
@@ -27,12 +27,14 @@ class PictureWindow:
         self._sightings: deque[tuple[float, dict[int, Floats]]] = deque()
         self._black: Floats | None = None
 
-    def add(self, snippet: Snippet) -> Floats:
-        """Take the next step and return its scores, without Background."""
-        self._steps.append(_Step(snippet, self._embed(snippet.pictures)))
+    def add(self, snippet: Snippet) -> None:
+        self._steps.append(_Step(snippet))
         while self._sightings and self._sightings[0][0] < self._steps[0].snippet.frames[0].time_s - _HOLD_S:
             self._sightings.popleft()
-        return self._model.score([step.embedded for step in self._steps])[1:]
+
+    def scores(self) -> Floats:
+        """Of the latest step, without Background."""
+        return self._model.score([self._whole(step) for step in self._steps])[1:]
 
     def see(self, time_s: float, ids: Ints, xyxy: Floats) -> None:
         """Note where the vehicles are, as fractions of the picture."""
@@ -55,11 +57,18 @@ class PictureWindow:
             rectangles[near] = np.concatenate([np.floor(xyxy[..., :2]), np.ceil(xyxy[..., 2:])], axis=-1)[near]
         return list(zip(self._steps, rectangles, strict=True))
 
+    def _whole(self, step: _Step) -> Floats:
+        if step.embedded is None:
+            step.embedded = self._embed(step.snippet.pictures)
+        return step.embedded
+
     def _masked(self, step: _Step, rectangles: Ints, keep_only: bool) -> Floats:
         if not rectangles.any():
-            if keep_only and self._black is None:
+            if not keep_only:
+                return self._whole(step)
+            if self._black is None:
                 self._black = self._embed([np.zeros_like(picture) for picture in step.snippet.pictures])
-            return self._black if keep_only and self._black is not None else step.embedded
+            return self._black
         key = keep_only, rectangles.tobytes()
         if key not in step.altered:
             pairs = zip(step.snippet.pictures, rectangles, strict=True)

@@ -10,6 +10,7 @@ from roadtell.road.picture import ANALYSIS_PIXELS
 
 PICTURES_A_STEP, PICTURE_RATE_HZ = 8, 30.0
 STEP_S = PICTURES_A_STEP / PICTURE_RATE_HZ
+COLOUR_PICTURES = (1, 4, 7)  # those of a step that `inflated` takes red, green and blue from
 VERSION = 1  # raise when the same settings would give other features
 OWN_WEIGHTS = "sha256:"  # weights named so travel with the features or the model, in this folder
 BACKBONE_FOLDER = "backbone"
@@ -63,6 +64,12 @@ class Preprocessing:
     def decoded_pixels(self) -> int:
         """The area to decode at: that of the vehicle stages where it is enough, so that one pass serves both."""
         return max(ANALYSIS_PIXELS, self.size[0] * self.size[1])
+
+    @property
+    def seen_pictures(self) -> tuple[int, ...]:
+        """Those of a step that the backbone looks at. The last is always one."""
+        every = tuple(range(PICTURES_A_STEP))
+        return {"inflated": COLOUR_PICTURES, "dinov2": every[-1:]}.get(self.backbone, every)
 
     @property
     def has_own_weights(self) -> bool:

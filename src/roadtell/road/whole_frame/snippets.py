@@ -33,7 +33,7 @@ class Snippet:
 
 class SnippetCutter:
     def __init__(self, preprocessing: Preprocessing) -> None:
-        self._size = preprocessing.size
+        self._size, self._seen = preprocessing.size, preprocessing.seen_pictures
         self._slot = -1
         self._held: Frame | None = None
         self._frames: list[Frame] = []
@@ -43,17 +43,25 @@ class SnippetCutter:
         due = slot(frame.time_s, PICTURE_RATE_HZ)
         if due <= self._slot:
             return []
-        frame = Frame(frame.time_s, frame.index, cv2.resize(frame.image, self._size, interpolation=cv2.INTER_AREA))
         if self._held is None or frame.time_s - self._held.time_s > _MAX_HOLD_S:
             self._slot, self._held, self._frames = due - due % PICTURES_A_STEP - 1, frame, []
         snippets = []
         for place in range(self._slot + 1, due + 1):
             self._frames.append(frame if place == due else self._held)
             if len(self._frames) == PICTURES_A_STEP:
-                snippets.append(Snippet(place // PICTURES_A_STEP, tuple(self._frames)))
+                snippets.append(Snippet(place // PICTURES_A_STEP, self._shrunk(self._frames)))
                 self._frames = []
         self._slot, self._held = due, frame
         return snippets
+
+    def _shrunk(self, frames: list[Frame]) -> tuple[Frame, ...]:
+        """A picture that the backbone does not look at is not worth shrinking, so the next that it does stands in."""
+        seen = [frames[next(at for at in self._seen if at >= place)] for place in range(PICTURES_A_STEP)]
+        distinct = {frame.index: frame.image for frame in seen}
+        small = {
+            index: cv2.resize(image, self._size, interpolation=cv2.INTER_AREA) for index, image in distinct.items()
+        }
+        return tuple(Frame(frame.time_s, frame.index, small[frame.index]) for frame in seen)
 
 
 def read_snippets(reader: VideoReader, preprocessing: Preprocessing) -> Iterator[Snippet]:
