@@ -52,15 +52,16 @@ class AgentsScorer:
             for label in np.flatnonzero(np.isin(self._labels, _DONE_TO_ANOTHER)):
                 targets[rows, label] = scene.ids[tokens.rows[others[filled, label].argmax(1)]]
         values = self._by_row(scene, tokens.rows, probabilities)
-        return Scores(values, targets, partial(self._without, scene, tuple(self._recent)))
+        return Scores(values, targets, partial(self._without, scene, values, tuple(self._recent)))
 
-    def _without(self, scene: Scene, recent: Sequence[tuple[Tokens, Ints]], ids: list[int]) -> Floats:
+    def _without(self, scene: Scene, scores: Floats, recent: Sequence[tuple[Tokens, Ints]], ids: list[int]) -> Floats:
         values, tracks = (np.zeros(shape, np.float32) for shape in self._networks.replay.input_shapes)
-        for step, (tokens, owners) in enumerate(recent, -len(recent)):
-            values[:, step], tracks[:, step] = (
-                tokens.values,
-                np.where((owners[:, None] == ids).any(1), 0, tokens.tracks),
-            )
+        tracks[:, -len(recent) :] = np.array([tokens.tracks for tokens, _ in recent]).T
+        removed = np.isin([owners for _, owners in recent], ids).T & (tracks[:, -len(recent) :] > 0)
+        if ids and not removed.any():  # in a crowd, many vehicles never get a slot
+            return scores
+        tracks[:, -len(recent) :][removed] = 0
+        values[:, -len(recent) :] = np.stack([tokens.values for tokens, _ in recent], axis=1)
         (probabilities,) = self._networks.replay(values, tracks.astype(np.int64))
         return self._by_row(scene, np.where(tracks[:, -1] > 0, recent[-1][0].rows, -1), probabilities)
 
