@@ -15,6 +15,8 @@ from roadtell.analysis.extraction import extract_videos
 from roadtell.arrays import Floats
 from roadtell.datasets.feature_folder import INDEX_FILE, read_feature_folder, read_index
 from roadtell.datasets.features import FeatureSet
+from roadtell.datasets.folders import files_below
+from roadtell.datasets.intervals import find_intervals
 from roadtell.datasets.labelled import PARTS, LabelChoice, LabelledVideos, Part, label_choice
 from roadtell.datasets.lstr import is_lstr, read_lstr
 from roadtell.datasets.sources import read_labelled
@@ -47,8 +49,8 @@ class Data:
             return self._source_videos()
         if self.has_features:
             raise RoadtellError(f"{self.path}: it has features and no videos, which only whole-frame models can use")
-        if self.path.is_dir() and not any(self.path.iterdir()):
-            raise RoadtellError(f"{self.path}: the folder is empty; `roadtell simulate` can fill it")
+        if self.path.is_dir() and not files_below(self.path) and not find_intervals(self.path):
+            raise RoadtellError(f"{self.path}: the folder has no videos; `roadtell simulate --render` can fill it")
         videos = read_labelled(self.path, self.choice)
         if not videos.labels:
             raise RoadtellError(f"{self.path}: no labels here; give METEOR, or a CSV of video,label,start_s,end_s")
