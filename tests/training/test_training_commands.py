@@ -48,7 +48,7 @@ def test_a_folder_without_drives_says_how_to_fill_it(tmp_path, capsys):
 
 
 def test_render_writes_a_video_of_the_drive(tmp_path):
-    assert main(["simulate", str(tmp_path), "--drives", "1", "--render"]) == 0
+    assert main(["simulate", str(tmp_path), "--drives", "1", "--render", "--fps", "5"]) == 0
     with VideoReader(tmp_path / "train" / "drive_000000.mp4") as video:
         assert video.header_duration_s == pytest.approx(40, abs=0.2)
 
