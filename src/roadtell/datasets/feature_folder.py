@@ -1,6 +1,5 @@
 """The folder that `roadtell extract` writes."""
 
-import json
 import zipfile
 from collections import Counter
 from collections.abc import Iterable
@@ -15,7 +14,7 @@ from roadtell.datasets.features import FeatureSet, FeatureVideo, mapped_array
 from roadtell.datasets.folders import read_json_object
 from roadtell.datasets.labelled import Part
 from roadtell.errors import RoadtellError
-from roadtell.files import atomic_path
+from roadtell.files import atomic_path, write_json
 
 FORMAT = 1
 INDEX_FILE = "features.json"
@@ -84,8 +83,7 @@ def read_steps(folder: Path, name: str) -> VideoSteps:
 
 
 def write_index(folder: Path, index: FeatureIndex) -> None:
-    with atomic_path(folder / INDEX_FILE) as scratch:
-        scratch.write_text(json.dumps({"format": FORMAT, **asdict(index)}, indent=1) + "\n", encoding="utf-8")
+    write_json(folder / INDEX_FILE, {"format": FORMAT, **asdict(index)})
 
 
 def read_index(folder: Path) -> FeatureIndex:

@@ -1,6 +1,5 @@
 """An explanation as files: its figures, and the paper's picture of coloured boxes above a table."""
 
-import json
 from dataclasses import asdict
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import cv2
 import numpy as np
 
 from roadtell.events.types import Explanation
-from roadtell.files import atomic_path, held_folder
+from roadtell.files import held_folder, write_json
 from roadtell.report import wording
 from roadtell.report.charts import new_figure, save_figure
 from roadtell.report.pictures import RANK_COLOURS, with_ranked_boxes
@@ -30,8 +29,7 @@ def write_explanation(folder: Path, explanation: Explanation) -> Path:
     ]
     name = "-".join(wording.file_safe(word) for word in words)
     with held_folder(folder):
-        with atomic_path(folder / f"{name}.json") as scratch:
-            scratch.write_text(json.dumps({"format": FORMAT, **asdict(explanation)}, indent=1) + "\n", encoding="utf-8")
+        write_json(folder / f"{name}.json", {"format": FORMAT, **asdict(explanation)})
         _draw(explanation, folder / f"{name}.png")
     return folder / f"{name}.png"
 

@@ -1,6 +1,5 @@
 """Rendered drives laid out as METEOR is downloaded, so that whatever reads METEOR can be tried without it."""
 
-import json
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 import numpy as np
 
 from roadtell.arrays import Floats
-from roadtell.files import atomic_path
+from roadtell.files import atomic_path, write_json
 from roadtell.road import labels
 from roadtell.road.behaviour.rules import Rules
 from roadtell.road.behaviour.settings import STEP_S as MODEL_STEP_S
@@ -57,8 +56,7 @@ def write_clip(folder: Path, video: Path, world: World, camera: Camera, fps: flo
 
 def write_split(folder: Path, parts: Iterable[str]) -> None:
     names = {part: sorted(path.stem for path in (folder / part).glob("[!.]*.mp4")) for part in parts}
-    with atomic_path(folder / "split.json") as scratch:
-        scratch.write_text(json.dumps(names, indent=1) + "\n", encoding="utf-8")
+    write_json(folder / "split.json", names)
 
 
 def _boxes_by_frame(world: World, camera: Camera, fps: float) -> Iterator[list[_Box]]:

@@ -58,9 +58,7 @@ def train_agents(data: Data, out: Path, options: Options, on_drives: bool) -> Mo
     else:
         taught, seen = list(data.videos.labels), [video.name for video in data.videos.videos if video.part == "train"]
         train, val = _video_examples(data, out, cast(Traffic, options.traffic or "auto"))
-    check_labelled(
-        np.concatenate([np.where(e.judged, e.labels, np.nan)[e.tracks > 0] for e in train]), taught, data.path
-    )
+    check_labelled(np.concatenate([example.truth for example in train]), taught, data.path)
 
     labels = list(dict.fromkeys([*(start_config.labels if start_config else []), *taught]))
     arguments = {"features": train[0].tokens.shape[-1], **(start_config.arguments if start_config else SHAPE)}

@@ -75,7 +75,7 @@ class AgentsTask:
         return loss / (BATCH_CHUNKS * CHUNK_STEPS)
 
     def validate(self, device: torch.device) -> Validation:
-        truth = [np.where(one.judged, one.labels, np.nan)[one.tracks > 0] for one in self._val]
+        truth = [one.truth for one in self._val]
         scores = [predict(self.network, one, device)[0].sigmoid().cpu().numpy()[one.tracks > 0] for one in self._val]
         return Validation(np.concatenate(truth), np.concatenate(scores))
 

@@ -1,6 +1,5 @@
 """Measures road models on the test part of any data, all on the same steps."""
 
-import json
 import logging
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, cast, get_args
 from roadtell.analysis.scenes import Traffic
 from roadtell.arguments import StrPath, as_text, check_choice
 from roadtell.datasets.labelled import PARTS, LabelChoice, Part, label_choice
-from roadtell.files import atomic_path, held_folder
+from roadtell.files import held_folder, write_json
 from roadtell.road.behaviour.models import RoadModel, VehicleModel, load_model, road_model_folder
 from roadtell.runtime.model_folder import read_config
 from roadtell.simulation.folder import drive_files
@@ -99,8 +98,7 @@ def _warn_of_leaks(models: Sequence[str], videos: Sequence[str]) -> None:
 
 def _save(out: Path, result: dict[str, Any], scored: Scored) -> None:
     with held_folder(out):
-        with atomic_path(out / "figures.json") as scratch:
-            scratch.write_text(json.dumps(result, indent=1) + "\n", encoding="utf-8")
+        write_json(out / "figures.json", result)
         curves = {name: pooled(videos) for name, videos in scored.by_model.items()}
         save_precision_recall(out / "precision_recall.png", scored.labels, curves)
         save_confusions(out / "confusion.png", {result["model"]: result, **result.get("against", {})})

@@ -27,6 +27,11 @@ class Example:
     judged: Bools  # per label: a vehicle is there, and the label can be known
     targets: Ints  # per label: the target's slot, or -1
 
+    @property
+    def truth(self) -> Floats:
+        """(vehicle steps, labels), NaN where not judged."""
+        return np.where(self.judged, self.labels, np.nan)[self.tracks > 0]
+
     def part(self, start: int, stop: int, unjudged: int) -> "Example":
         """These steps alone, without the slots that are empty throughout."""
         used = np.flatnonzero(self.tracks[:, start:stop].any(1))

@@ -5,8 +5,9 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
+from roadtell.analysis.scenes import Traffic
 from roadtell.arguments import check_choice
 from roadtell.errors import UsageError
 from roadtell.road.whole_frame.model import MAX_WINDOW
@@ -49,7 +50,7 @@ class Options:
     def check(self, architecture: str) -> None:
         check_choice("device", self.device, ("auto", "cpu", "cuda"))
         check_choice("recipe", self.recipe or "auto", ("auto", "paper", "small"))
-        check_choice("traffic", self.traffic or "auto", ("auto", "right", "left"))
+        check_choice("traffic", self.traffic or "auto", get_args(Traffic))
         for option in fields(self):
             value, flag = getattr(self, option.name), f"--{option.name.replace('_', '-')}"
             if value is None or not option.metadata:

@@ -7,7 +7,7 @@ import numpy as np
 from roadtell.analysis.judges import VehicleJudge
 from roadtell.analysis.scenes import SceneStream, Traffic
 from roadtell.analysis.steps import Step
-from roadtell.datasets.labelled import LabelledVideo, VehicleLabels
+from roadtell.datasets.labelled import Annotation, LabelledVideo, VehicleLabels
 from roadtell.errors import RoadtellError
 from roadtell.road.behaviour.models import VehicleModel
 from roadtell.road.boxes import Boxes
@@ -16,8 +16,9 @@ from roadtell.road.kinds import EGO
 from roadtell.video.reader import VideoReader
 
 
-def labelled_vehicles(video: LabelledVideo) -> VehicleLabels:
-    if (vehicles := video.annotation().vehicles) is None:
+def labelled_vehicles(video: LabelledVideo, annotation: Annotation | None = None) -> VehicleLabels:
+    """Give the video's `annotation` if it has been read, since that means parsing a file for every picture."""
+    if (vehicles := (annotation or video.annotation()).vehicles) is None:
         raise RoadtellError(f"{video.path}: it has no labelled tracks")
     return vehicles
 

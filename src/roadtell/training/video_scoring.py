@@ -67,10 +67,10 @@ def vehicle_scores(
             return step.vehicle_scores.values[np.isin(step.scene.kinds, actor_kinds)].max(0, initial=0)
         return np.nan_to_num(step.scores)
 
-    found = video_steps(video, models, detector or labelled_vehicles(video), traffic)
+    annotation = video.annotation()
+    found = video_steps(video, models, detector or labelled_vehicles(video, annotation), traffic)
     rows = [(picture, steps[0].time_s, *map(highest, steps)) for picture, steps in found]
     pictures, times_s, *scores = (np.array(column) for column in zip(*rows, strict=True))
-    annotation = video.annotation()
     truth = annotation.truth(np.round(times_s / STEP_S).astype(int), pictures, STEP_S)
     return [Timeline(times_s, values) for values in scores], Timeline(times_s, truth), annotation.problems
 
