@@ -20,11 +20,12 @@ from roadtell.road.detection.detector import DEFAULT_DETECTOR, Detector, load_de
 from roadtell.road.geometry.estimator import SceneEstimator
 from roadtell.road.kinds import KINDS
 from roadtell.road.perception import Perception
-from roadtell.road.picture import ANALYSIS_PIXELS, why_unreadable
+from roadtell.road.picture import ANALYSIS_PIXELS
 from roadtell.runtime.network import Network
 from roadtell.simulation.camera import random_camera, view
 from roadtell.simulation.drives import simulate_drive
 from roadtell.simulation.render import render_frames
+from roadtell.video.legibility import why_unreadable
 from roadtell.video.reader import VideoReader
 
 CONFIDENT = 0.9

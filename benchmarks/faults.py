@@ -16,9 +16,10 @@ from roadtell.road.detection.detector import Detector, load_detector
 from roadtell.road.geometry.estimator import SceneEstimator
 from roadtell.road.motion.types import EgoMotion
 from roadtell.road.perception import Perception
-from roadtell.road.picture import ANALYSIS_PIXELS, analysis_size, why_unreadable
+from roadtell.road.picture import ANALYSIS_PIXELS, analysis_size
 from roadtell.simulation.drives import simulate_drive
 from roadtell.simulation.sensing import perceive
+from roadtell.video.legibility import why_unreadable
 from roadtell.video.reader import VideoReader
 
 Run = tuple[tuple[int, int], list[tuple[float, Boxes, EgoMotion]]]

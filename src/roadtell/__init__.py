@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from roadtell.analysis.batch import analyze
     from roadtell.analysis.explanation import explain
     from roadtell.analysis.extraction import extract
+    from roadtell.analysis.models import load_model
     from roadtell.events.results import Results, VideoResult, read_results
-    from roadtell.events.types import Agent, Event, Explanation, Influence, Unknown
-    from roadtell.road.behaviour.models import load_model
+    from roadtell.events.types import Agent, CabinExplanation, Event, Explanation, Influence, Unknown
     from roadtell.training.ablation import ablate
     from roadtell.training.evaluation import evaluate
     from roadtell.training.export import export
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "CabinExplanation",
     "Event",
     "Explanation",
     "Influence",
@@ -41,6 +42,7 @@ __all__ = [
 # Imported on first use, so that the command line starts without NumPy and the models.
 _HOMES = {
     "Agent": "events.types",
+    "CabinExplanation": "events.types",
     "Event": "events.types",
     "Explanation": "events.types",
     "Influence": "events.types",
@@ -53,7 +55,7 @@ _HOMES = {
     "explain": "analysis.explanation",
     "export": "training.export",
     "extract": "analysis.extraction",
-    "load_model": "road.behaviour.models",
+    "load_model": "analysis.models",
     "read_results": "events.results",
     "train": "training.train",
 }

@@ -14,5 +14,12 @@ def check_choice(name: str, value: str, choices: Sequence[str], planned: str | N
         raise UsageError(f"{name} {value!r} {problem}; choose from {', '.join(choices)}")
 
 
+def refuse_options(subject: str, **options: object) -> None:
+    """For options that mean nothing here, unless they were left at None or False."""
+    for name, value in options.items():
+        if value is not None and value is not False:
+            raise UsageError(f"--{name.replace('_', '-')} does not apply to {subject}")
+
+
 def as_text(path: StrPath | None) -> str | None:
     return None if path is None else os.fspath(path)

@@ -11,10 +11,11 @@ from roadtell.road.geometry.estimator import SceneEstimator
 from roadtell.road.motion.rotation import solve_scene_flow
 from roadtell.road.mounting import Mounting
 from roadtell.road.perception import Perception
-from roadtell.road.picture import NO_PICTURE, TOO_DARK, analysis_size, why_unreadable
+from roadtell.road.picture import analysis_size
 from roadtell.simulation.camera import Camera
 from roadtell.simulation.demo import demo_world
 from roadtell.simulation.render import render_frames
+from roadtell.video.legibility import NO_PICTURE, TOO_DARK, why_unreadable
 
 MOUNTING = Mounting(640, 360, 320, 2, 180, 2, 1.3)
 

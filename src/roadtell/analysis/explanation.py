@@ -1,4 +1,4 @@
-"""Why a road model scores one moment as it does."""
+"""Why a model scores one moment as it does."""
 
 import math
 from collections.abc import Callable
@@ -6,16 +6,19 @@ from typing import get_args
 
 import numpy as np
 
+from roadtell.analysis.cabin_explanation import explain_window
 from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.judges import PictureJudge
 from roadtell.analysis.road_monitor import RoadModels, RoadMonitor
-from roadtell.analysis.scenes import MAX_GAP_S, Traffic
+from roadtell.analysis.scenes import Traffic
 from roadtell.analysis.steps import Step
-from roadtell.arguments import StrPath, as_text, check_choice
+from roadtell.analysis.unknown import MAX_GAP_S
+from roadtell.arguments import StrPath, as_text, check_choice, refuse_options
 from roadtell.arrays import Floats
+from roadtell.cabin.model import CabinModel
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.events.blame import agent_at, influences
-from roadtell.events.types import AlteredScores, Explanation
+from roadtell.events.types import AlteredScores, CabinExplanation, Explanation
 from roadtell.road.behaviour.models import VehicleModel
 from roadtell.road.behaviour.settings import STEP_S as VEHICLE_STEP_S
 from roadtell.road.boxes import Boxes
@@ -31,18 +34,20 @@ def explain(
     at_s: float,
     *,
     road_model: StrPath | None = None,
+    cabin_model: StrPath | None = None,
     label: str | None = None,
     keep_only: bool = False,
     tracks: StrPath | None = None,
     detector: StrPath | None = None,
     traffic: Traffic = "auto",
-) -> Explanation:
-    """Rank the vehicles in view by how much a score falls without each.
+) -> Explanation | CabinExplanation:
+    """Rank the vehicles in view by how much a score falls without each, or show where a cabin model looked.
 
     Args:
         video: The file.
         at_s: The moment. The model's step nearest to it is explained.
         road_model: `agents`, which is the default, or a model folder.
+        cabin_model: A cabin model's folder. The result is then a `CabinExplanation` of the window around the moment.
         label: The label to rank by. The default is the one that stands highest against its threshold.
         keep_only: Keep each vehicle and take away the rest, and rank by how much of the score is left.
         tracks: A MOT CSV file of boxes to use in place of detection and tracking.
@@ -52,6 +57,11 @@ def explain(
     check_choice("traffic", traffic, get_args(Traffic))
     if not 0 <= at_s < math.inf:
         raise UsageError(f"the moment to explain must be 0 s or later, not {at_s}")
+    if cabin_model is not None:
+        road = {"road_model": road_model, "keep_only": keep_only, "tracks": tracks, "detector": detector}
+        refuse_options("the cabin camera", **road, traffic=traffic != "auto")
+        with VideoReader(video) as reader:
+            return explain_window(reader, CabinModel(cabin_model), at_s, label)
     if road_model == "rules":
         raise UsageError("`rules` has no score that could fall; its events' evidence is its whole reason")
     given = None if tracks is None else GivenTracks(tracks)

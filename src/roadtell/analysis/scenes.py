@@ -7,24 +7,23 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from roadtell.analysis.unknown import MAX_GAP_S, NO_PICTURES, UnknownStretches
 from roadtell.events.types import Unknown
 from roadtell.road.boxes import Boxes
 from roadtell.road.detection.detector import Detector
 from roadtell.road.geometry.estimator import SceneEstimator
 from roadtell.road.perception import Perception
-from roadtell.road.picture import analysis_size, why_unreadable
+from roadtell.road.picture import analysis_size
 from roadtell.road.scene import TRAFFIC_SIDES, Scene
 from roadtell.video.clock import slot
 from roadtell.video.frame import Frame
+from roadtell.video.legibility import why_unreadable
 
 Traffic = Literal["auto", "right", "left"]
 
 ANALYSIS_RATE_HZ = 10.0
-MAX_GAP_S = 1.1  # optical flow cannot bridge more
 MIN_GAP_S = 0.02  # over less, the noise of optical flow would pass for speed
 MIN_NO_SPEED_S = 2.0
-MIN_READABLE_S = 2.0  # a passing lamp does not make a dark road readable
-NO_PICTURES = "no pictures, or too few a second"
 NO_SPEED = "own speed unknown"
 
 
@@ -44,7 +43,7 @@ class SceneStream:
         self._to_displayed = np.array([width / self._size[0], height / self._size[1]] * 2)
         self._geometry = SceneEstimator(*self._size, TRAFFIC_SIDES[traffic])
         self._perception = Perception(detector, *self._size)
-        self._unknown: dict[str, list[Unknown]] = {}
+        self._unknown = UnknownStretches()
         self._seen_s: float | None = None
         self._judged_s = -math.inf
         self._speed_known_s = 0.0
@@ -60,8 +59,7 @@ class SceneStream:
 
     @property
     def unknown(self) -> list[Unknown]:
-        stretches = (one for stretches in self._unknown.values() for one in stretches if one.end_s > one.start_s)
-        return sorted(stretches, key=lambda stretch: stretch.start_s)
+        return self._unknown.in_order()
 
     def update(self, frame: Frame, boxes: Boxes | None = None) -> Sight | None:
         """None for a picture that came too soon to be looked at. `boxes` are the user's own, in pixels as displayed."""
@@ -70,14 +68,14 @@ class SceneStream:
             if time_s - last_s < MIN_GAP_S or slot(time_s, ANALYSIS_RATE_HZ) == slot(last_s, ANALYSIS_RATE_HZ):
                 return None
             if time_s - last_s > MAX_GAP_S:
-                self._mark_unknown(last_s, time_s, NO_PICTURES)
+                self._unknown.mark(last_s, time_s, NO_PICTURES)
         self._seen_s = time_s
         image = frame.image
         if image.shape[1::-1] != self._size:
             image = cv2.resize(image, self._size, interpolation=cv2.INTER_LINEAR)
         # The user's boxes show what the picture may not.
         if boxes is None and (reason := why_unreadable(image)):
-            self._mark_unknown(time_s, time_s, reason)
+            self._unknown.mark(time_s, time_s, reason)
             return Sight(time_s)
         if fresh := time_s - self._judged_s > MAX_GAP_S:
             # The vehicles are forgotten, and what was learnt about the camera is kept.
@@ -90,11 +88,5 @@ class SceneStream:
         if not math.isnan(scene.ego_speed_mps):
             self._speed_known_s = time_s
         elif time_s - self._speed_known_s > MIN_NO_SPEED_S:
-            self._mark_unknown(self._speed_known_s, time_s, NO_SPEED)
+            self._unknown.mark(self._speed_known_s, time_s, NO_SPEED)
         return Sight(time_s, replace(scene, xyxy=scene.xyxy * self._to_displayed), fresh)
-
-    def _mark_unknown(self, start_s: float, end_s: float, reason: str) -> None:
-        stretches = self._unknown.setdefault(reason, [])
-        if stretches and start_s - stretches[-1].end_s < MIN_READABLE_S:
-            start_s = stretches.pop().start_s
-        stretches.append(Unknown(start_s, end_s, reason))

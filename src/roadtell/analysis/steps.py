@@ -1,4 +1,4 @@
-"""One step of a road model, and its rows in the tracks table."""
+"""One step of a model, and on the road its rows in the tracks table."""
 
 from dataclasses import dataclass
 

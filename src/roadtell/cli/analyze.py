@@ -1,4 +1,4 @@
-"""Find the manoeuvres in dashcam videos and write a report."""
+"""Find what happened on the road or in the cabin, and write a report."""
 
 import argparse
 from pathlib import Path
@@ -9,10 +9,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paths", nargs="+", metavar="PATH", help="a video, or a folder to search for videos")
     add("--out", required=True, type=Path, metavar="DIR", help="folder for the results; earlier ones there are kept")
     # The library checks these three, so that Python callers get the same messages.
-    add("--camera", default="auto", metavar="auto|road", help="which way the camera faces; auto is the road")
+    add("--camera", default="auto", metavar="auto|road|cabin", help="auto is the road, unless --cabin-model is given")
     add("--traffic", default="auto", metavar="auto|right|left", help="the side that traffic keeps to; auto infers it")
     add("--device", default="auto", metavar="auto|cpu", help="where the models run; auto is the CPU")
     add("--road-model", metavar="MODEL", help="name or folder of a behaviour model, in place of the default")
+    add("--cabin-model", metavar="MODEL", help="folder of a trained model of driver activity")
     add("--detector", metavar="MODEL", help="name or folder of a Transformers object detector, in place of the default")
     add("--tracks", metavar="FILE", help="your own boxes for one video, as MOT CSV, in place of detection and tracking")
     add("--no-report", dest="report", action="store_false", help="do not write report.html or the events' pictures")
@@ -28,6 +29,7 @@ def run(args: argparse.Namespace) -> int:
         camera=args.camera,
         traffic=args.traffic,
         road_model=args.road_model,
+        cabin_model=args.cabin_model,
         detector=args.detector,
         tracks=args.tracks,
         report=args.report,

@@ -1,11 +1,11 @@
-"""Measure road models on the test part of labelled data."""
+"""Measure models on the test part of labelled data."""
 
 import argparse
 import json
 from pathlib import Path
 from typing import Any
 
-from roadtell.cli.options import DATA_HELP, add_label_options, given
+from roadtell.cli.options import CABIN_DATA_HELP, DATA_HELP, VIEW_HELP, add_label_options, given
 from roadtell.cli.tables import print_table
 
 _STEPS = {
@@ -21,20 +21,29 @@ _EVENTS |= {"false_per_hour": "false an hour", "median_delay_s": "delay, s"}
 _MODELS = {"mean_ap": "mean AP", "mean_ap_interval": "95% interval", "chance_mean_ap": "chance"}
 _MODELS |= {"mean_calibrated_ap": "mean cAP", "event_f1": "event F1", "false_per_hour": "false an hour"}
 _PAIRED = {"difference": "mean AP less the first's", "difference_interval": "95% interval, paired"}
+_CLASSES = {"mean_class_accuracy": "mean per-class", "mean_class_accuracy_interval": "95% interval"}
+_CLASSES |= {"chance_mean_class_accuracy": "chance", "top1_accuracy": "plain top-1"}
+_CLASSES |= {"window_mean_class_accuracy": "mean per-class, by window"}
+_COST = {"parameters": "parameters, M", "multiply_adds": "multiply-adds, M", "latency_ms": "latency, ms"}
 _PAPER = {"roc_auc": "AUC of decisions", "f1": "F1", "precision": "precision", "recall": "recall", "mean_ap": "mean AP"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL", help="agents, rules or a model folder")
-    add("data", type=Path, metavar="DATA", help=DATA_HELP)
+    add("data", type=Path, metavar="DATA", help=f"{DATA_HELP}; {CABIN_DATA_HELP}")
     add("--against", action="append", metavar="MODEL", help="another model to score on the same steps; repeatable")
     add("--json", action="store_true", help="print the figures as JSON")
-    add("--out", type=Path, metavar="DIR", help="write the figures, precision-recall curves and confusion matrices")
+    add("--out", type=Path, metavar="DIR", help="write the figures, and pictures of them")
     add("--part", metavar="test|val|train", help="the part to score (default: test)")
     add("--boxes", metavar="detected|labelled", help="what agents and rules see in videos (default: detected)")
     add("--traffic", metavar="auto|right|left", help="the side that traffic keeps to in the videos")
-    add("--device", metavar="auto|cpu|cuda", help="where whole-frame models run")
+    add("--device", metavar="auto|cpu|cuda", help="where whole-frame and cabin models run")
+    add("--cost", action=argparse.BooleanOptionalAction, help="add size and latency (default: for cabin models)")
+    add = parser.add_argument_group("cabin models").add_argument
+    add("--view", help=VIEW_HELP)
+    add("--label-map", metavar="FILE|common", help="for other data: a CSV of data_label,model_label, or known labels")
+    add("--compiled", action="store_true", help="score the form that analyze runs, which may be INT8")
     add_label_options(parser)
 
 
@@ -46,6 +55,37 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps(result, indent=1))
         return 0
     models = {result["model"]: result, **result.get("against", {})}
+    (_print_classes if "mean_class_accuracy" in result else _print_steps)(result, models)
+    costs = {name: own["cost"] for name, own in models.items() if "cost" in own}
+    costs |= {f"{name}'s backbone": own["backbone"] for name, own in costs.items() if "backbone" in own}
+    if costs:
+        _print("", {name: _in_millions(own) for name, own in costs.items()}, _COST)
+    if args.out:
+        print(f"Figures and pictures: {args.out}")
+    return 0
+
+
+def _print_classes(result: dict[str, Any], models: dict[str, Any]) -> None:
+    print(f"Scored {result['clips']} clips in {result['part']}, as {result['windows']} windows.\n")
+    for name, own in models.items():
+        _print(name, own["labels"], {"clips": "clips", "accuracy": "accuracy", "precision": "precision"})
+    rows: dict[str, Any] = {}
+    for name, own in models.items():
+        rows |= {f"{name}, split {split}": one for split, one in own.get("splits", {}).items()} | {name: own}
+    _print("", rows, _CLASSES)
+    if "against" in result:
+        _print("", result["against"], _PAIRED | {"difference": "mean per-class less the first's"})
+    if "published" in result:
+        title = "Quoted from the paper: mean per-class accuracy over three splits of real Drive&Act, in near infrared"
+        rows = {name: _in_millions(own) for name, own in result["published"].items()}
+        _print("", rows, {"val": "val", "test": "test"} | dict(list(_COST.items())[:2]), title)
+
+
+def _in_millions(row: dict[str, Any]) -> dict[str, Any]:
+    return row | {key: row[key] and row[key] / 1e6 for key in ("parameters", "multiply_adds")}
+
+
+def _print_steps(result: dict[str, Any], models: dict[str, Any]) -> None:
     unit = "steps of a vehicle" if "vehicle_steps" in result else "steps"
     print(f"Scored {result['scored_steps']} of {result['steps']} {unit}, in {result['videos']} videos.\n")
     for name, own in models.items():
@@ -56,9 +96,6 @@ def run(args: argparse.Namespace) -> int:
         _print("", result["against"], _PAIRED)
     if "published" in result:
         _print_beside_the_paper({name: own["as_in_the_paper"] for name, own in models.items()}, result["published"])
-    if args.out:
-        print(f"Figures and pictures: {args.out}")
-    return 0
 
 
 def _print(corner: str, rows: dict[str, dict[str, Any]], columns: dict[str, str], title: str = "") -> None:

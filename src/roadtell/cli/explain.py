@@ -1,4 +1,4 @@
-"""Rank the vehicles at one moment by how much a score falls without each."""
+"""Show what a score at one moment depends on: which vehicles, or where in the cabin."""
 
 import argparse
 from pathlib import Path
@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--at", dest="at_s", type=_seconds, required=True, metavar="SECONDS", help="the moment, as 73.5 or 1:13.5")
     add("--out", type=Path, required=True, metavar="DIR", help="folder for the picture and the figures")
     add("--road-model", metavar="MODEL", help="a model folder, in place of agents")
+    add("--cabin-model", metavar="MODEL", help="a cabin model's folder, for a video of the driver")
     add("--label", help="the label to rank by (default: the highest against its threshold)")
     add("--keep-only", action="store_true", help="keep each vehicle and take away the rest")
     add("--tracks", metavar="FILE", help="your own boxes, as MOT CSV, in place of detection and tracking")
@@ -22,19 +23,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from roadtell.analysis.explanation import explain
+    from roadtell.events.types import CabinExplanation, Explanation
     from roadtell.report import wording
     from roadtell.report.explanations import table, write_explanation
 
     found = explain(**given(args, "out"))
     picture = write_explanation(args.out, found)
-    print_table(table(found), f"{found.video} at {wording.clock(found.time_s, 1)}, vehicles ranked by {found.label}")
+    moment = f"{found.video} at {wording.clock(found.time_s, 1)}"
+    if isinstance(found, CabinExplanation):
+        rows = (
+            [f"{wording.clock(one.start_s, 1)} to {wording.clock(one.end_s, 1)}", one.drop] for one in found.moments
+        )
+        title = f"{moment}: {found.label} scores {found.scores[found.label]:.2f}"
+        print_table([["telling part hidden at", "fall in log-odds"], *rows], title)
+    else:
+        print_table(table(found), f"{moment}, vehicles ranked by {found.label}")
     if found.scores[found.label] < found.threshold:
         print(f"The model reports no {found.label} here: its threshold is {found.threshold:g}.")
-    elif found.highest:
+    elif isinstance(found, Explanation) and found.highest:
         print(
             f"The highest score is {'our own' if found.highest.id is None else f'that of vehicle {found.highest.id}'}."
         )
-    if not found.vehicles:
+    if isinstance(found, Explanation) and not found.vehicles:
         print("No other vehicle is in view.")
     print(f"Picture: {picture}\nFigures: {picture.with_suffix('.json')}")
     return 0

@@ -1,4 +1,4 @@
-"""Write a road model as ONNX."""
+"""Write a model as ONNX."""
 
 import argparse
 from pathlib import Path

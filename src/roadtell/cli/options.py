@@ -5,7 +5,15 @@ from collections.abc import Callable
 from typing import Any
 
 DATA_HELP = "METEOR, a CSV of video,label,start_s,end_s, a folder of features, or one from `roadtell simulate`"
+CABIN_DATA_HELP = "for the cabin, Drive&Act, DMD, State Farm, a folder for each class, or such a CSV"
+VIEW_HELP = "which camera of Drive&Act or DMD, such as inner_mirror or ir_body"
 BACKBONE_HELP = "inflated, dinov2, xclip, a Kinetics I3D checkpoint, or a model folder to take the backbone of"
+
+
+def number(text: str) -> float:
+    return int(value) if (value := float(text)).is_integer() else value
+
+
 TRAINING: dict[str, tuple[Callable[[str], Any], str]] = {
     "epochs": (int, "the most passes over the data"),
     "batch_size": (int, "windows in a batch"),
@@ -13,7 +21,7 @@ TRAINING: dict[str, tuple[Callable[[str], Any], str]] = {
     "patience": (int, "epochs without a better validation result before stopping; 0 never stops early"),
     "seed": (int, "for the weights, the order and the dropout"),
     "window": (int, "steps that a score looks back over"),
-    "width": (int, "of the model's layers"),
+    "width": (number, "of the model's layers; for a2stnet a factor, such as 0.5 or 2"),
     "encoder_layers": (int, "for oadtr and hybrid"),
     "decoder_layers": (int, "for oadtr and hybrid"),
     "hidden_width": (int, "of the encoder's feed-forward layers, for oadtr and hybrid"),
@@ -27,7 +35,11 @@ def add_label_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("labels").add_argument
     add("--labels", metavar="A,B", help="which of the data's labels to use, or all")
     add("--actors", metavar="A,B", help="for METEOR, whose manoeuvres count, or all (default: Car,MotorBike,Scooter)")
-    add("--split", metavar="drive|FILE", help="split by drive, or as a JSON file lists")
+    add(
+        "--split",
+        metavar="HOW",
+        help="drive, person, a JSON file that lists each part, or for Drive&Act 0, 1, 2 or all",
+    )
 
 
 def add_training_options(parser: argparse.ArgumentParser) -> None:

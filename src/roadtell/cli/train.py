@@ -1,31 +1,46 @@
-"""Train a road model, or fine-tune a backbone."""
+"""Train a model for the road or the cabin, or fine-tune a backbone."""
 
 import argparse
 from pathlib import Path
 
-from roadtell.cli.options import DATA_HELP, add_training_options, given
+from roadtell.cli.options import CABIN_DATA_HELP, DATA_HELP, VIEW_HELP, add_training_options, given
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("architecture", choices=["agents", "oadtr", "colar", "hybrid", "probe", "backbone"])
-    add("data", type=Path, metavar="DATA", help=DATA_HELP)
+    add("architecture", choices=["agents", "oadtr", "colar", "hybrid", "probe", "backbone", "a2stnet", "i3d"])
+    add("data", type=Path, metavar="DATA", help=f"{DATA_HELP}; {CABIN_DATA_HELP}")
     add("--out", type=Path, required=True, metavar="MODEL", help="the model folder; a stopped run in it goes on")
     add_training_options(parser)
-    add = parser.add_argument_group("agents").add_argument
     add(
         "--start-from",
         metavar="MODEL",
-        help="agents, a model folder or scratch (default: agents, but scratch for drives)",
+        help="for agents: agents, a model folder or scratch (default: agents, but scratch for drives);"
+        " for the cabin: a Kinetics checkpoint or a model folder",
     )
+    add = parser.add_argument_group("agents").add_argument
     add("--traffic", metavar="auto|right|left", help="the side that traffic keeps to in the videos")
+    add = parser.add_argument_group("a2stnet and i3d").add_argument
+    add("--view", help=VIEW_HELP)
+    add("--frames", type=int, metavar="N", help="in a window")
+    add("--window-s", type=float, metavar="SECONDS", help="how long a window lasts")
+    add("--size", metavar="WxH", help="of the frames that the model sees, or one side of a square")
+    add("--attention", action=argparse.BooleanOptionalAction, help="a2stnet's channel attention (default: on)")
+    add("--balance", type=float, metavar="X", help="0 draws classes as often as they occur, and 1 equally often")
+    add("--mirror", action="store_true", default=None, help="also train on mirrored clips")
+    add("--normal", metavar="A,B", help="the labels that raise no event (default: those known to mean driving)")
 
 
 def run(args: argparse.Namespace) -> int:
     from roadtell.training.train import train
 
     record = train(**given(args)).training
-    mean_ap = record["validation_mean_ap"]
-    result = "validation has no manoeuvre to measure" if mean_ap is None else f"validation mean AP {mean_ap:.3f}"
-    print(f"{args.out}: {result} over all labels, at epoch {record['best_epoch']} of {record['epochs_run']}")
+    out = args.out / f"split_{record['split']}" if args.split == "all" else args.out
+    if (accuracy := record.get("validation_mean_class_accuracy")) is not None:
+        result = f"validation mean per-class accuracy {accuracy:.3f}"
+    elif (mean_ap := record["validation_mean_ap"]) is not None:
+        result = f"validation mean AP {mean_ap:.3f} over all labels"
+    else:
+        result = "validation has no manoeuvre to measure"
+    print(f"{out}: {result}, at epoch {record['best_epoch']} of {record['epochs_run']}")
     return 0

@@ -41,13 +41,13 @@ def read_bytes(path: Path, max_bytes: int) -> bytes:
         raise RoadtellError(f"{path}: {error.strerror}") from error
 
 
-def read_text(path: Path) -> str:
-    return read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig", errors="replace")
+def read_text(path: Path, max_bytes: int | None = None) -> str:
+    return read_bytes(path, max_bytes or MAX_TEXT_BYTES).decode("utf-8-sig", errors="replace")
 
 
-def read_json_object(path: Path) -> dict[str, Any]:
+def read_json_object(path: Path, max_bytes: int | None = None) -> dict[str, Any]:
     try:
-        content = json.loads(read_text(path))
+        content = json.loads(read_text(path, max_bytes))
     except (ValueError, RecursionError) as error:
         raise RoadtellError(f"{path}: not JSON in UTF-8 ({error})") from error
     if not isinstance(content, dict):

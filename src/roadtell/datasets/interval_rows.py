@@ -1,24 +1,20 @@
 """The rows of an interval CSV, as people type them and spreadsheets save them."""
 
-import csv
-import io
 import logging
 import re
 import unicodedata
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 from roadtell.datasets.folders import read_text
 from roadtell.datasets.names import word_key
+from roadtell.datasets.tables import MAX_ROWS, lines, openings, read_table_text, row_error
 from roadtell.errors import RoadtellError
 
 logger = logging.getLogger(__name__)
 
-MAX_ROWS = 200_000
-MAX_TITLE_ROWS = 50
 MAX_TIME_S = 1_000_000
 _COLUMNS = ("video", "label", "start_s", "end_s")
 _EXPECTED = f"expected the columns {', '.join(_COLUMNS)}"
@@ -34,14 +30,13 @@ _HEADINGS = {
     "start_s": [word + _IN_SECONDS for word in ("(t|time)?start", "begin", "from", "onset")],
     "end_s": [word + _IN_SECONDS for word in ("(t|time)?end", "stop", "finish", "to", "until", "offset")],
     "part": ["part", "split", "subset", "partition", "set"],
+    "person": [f"{word}(id|name)?" for word in ("person", "driver", "subject", "participant")],
 }
 _PATTERNS = {name: [re.compile(heading) for heading in headings] for name, headings in _HEADINGS.items()}
 _SECONDS = re.compile(r"\+?((?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d{1,3})?)\s*(?:s|secs?)?", re.IGNORECASE)
 _CLOCK = re.compile(r"(?:(\d{1,3}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]\d(?:[.,]\d+)?)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([., '])\d{3}(?!\1)[.,]\d+")
 _MAYBE_THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?!\d)")
-
-_Line = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -51,6 +46,7 @@ class Row:
     label: str
     span_s: tuple[float, float] | None
     part: str
+    person: str
 
 
 @dataclass(frozen=True)
@@ -59,10 +55,6 @@ class _Layout:
     first_line: int
     places: dict[str, int]
     width: int | None = None  # of the header, if there is one
-
-
-def row_error(path: Path, line: int, cause: object) -> RoadtellError:
-    return RoadtellError(f"{path}, line {line}: {cause}")
 
 
 def has_intervals(path: Path, is_video: Callable[[str], bool]) -> bool:
@@ -76,9 +68,7 @@ def has_intervals(path: Path, is_video: Callable[[str], bool]) -> bool:
 
 
 def read_rows(path: Path, is_video: Callable[[str], bool]) -> list[Row]:
-    text = read_text(path)
-    if "\0" in text:
-        raise RoadtellError(f"{path}: not UTF-8 text; save it as 'CSV UTF-8'")
+    text = read_table_text(path)
     layout = _headed(path, text) or _headless(path, text, lambda cells: is_video(cells[0]) or _has_times(cells))
     if layout is None:
         raise RoadtellError(f"{path}: no intervals found; {_EXPECTED}")
@@ -92,47 +82,22 @@ def read_rows(path: Path, is_video: Callable[[str], bool]) -> list[Row]:
     rows = []
     for line, cells in table:
         try:
-            rows.append(Row(line, cells["video"], cells["label"], _span_s(cells, marks), cells.get("part", "")))
+            extras = cells.get("part", ""), cells.get("person", "")
+            rows.append(Row(line, cells["video"], cells["label"], _span_s(cells, marks), *extras))
         except ValueError as error:
             raise row_error(path, line, error) from error
     return rows
 
 
-def _lines(path: Path, text: str, separator: str) -> Iterator[_Line]:
-    """The rows that hold anything, each with the line that it starts on."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            # A quote that is never closed swallows the rows after it.
-            if any(rest.count(separator) >= len(_COLUMNS) - 1 for cell in cells for rest in cell.splitlines()[1:]):
-                raise row_error(path, line, "a quote is opened and not closed; close it or remove it")
-            if any(cells := [cell.strip() for cell in cells]):
-                yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise row_error(path, line, f"{error}; is a quote left open?") from error
-
-
-def _openings(path: Path, text: str) -> Iterator[tuple[str, int, list[str]]]:
-    """The first rows by each separator that the file could have."""
-    stated = re.match(r'"?sep=([^\w\r\n" ])', text, re.IGNORECASE)
-    # The comma comes last because beside any other separator it is a decimal mark.
-    for separator in stated[1] if stated else "\t;|,":
-        with suppress(RoadtellError):  # reported later, if this is the right separator
-            for line, cells in islice(_lines(path, text, separator), MAX_TITLE_ROWS):
-                yield separator, line, cells
-
-
 def _headed(path: Path, text: str) -> _Layout | None:
     """The row with the most known headings, if at most one is missing."""
-    layouts = (_Layout(mark, line, _places(cells), len(cells)) for mark, line, cells in _openings(path, text))
+    layouts = (_Layout(mark, line, _places(cells), len(cells)) for mark, line, cells in openings(path, text))
     best = max(layouts, key=lambda layout: len(layout.places.keys() & _COLUMNS), default=None)
     return best if best and len(best.places.keys() & _COLUMNS) >= len(_COLUMNS) - 1 else None
 
 
 def _headless(path: Path, text: str, is_data: Callable[[list[str]], bool]) -> _Layout | None:
-    for separator, line, cells in _openings(path, text):
+    for separator, line, cells in openings(path, text):
         indent = next(place for place, cell in enumerate(cells) if cell)
         if len(cells) - indent >= len(_COLUMNS) and is_data(cells[indent:]):
             return _Layout(separator, line, {name: indent + place for place, name in enumerate(_COLUMNS)})
@@ -153,21 +118,22 @@ def _table(
     path: Path, text: str, layout: _Layout, is_video: Callable[[str], bool]
 ) -> Iterator[tuple[int, dict[str, str]]]:
     header = None
-    for line, cells in _lines(path, text, layout.separator):
+    for line, cells in lines(path, text, layout.separator):
         named = {name: cells[place] if place < len(cells) else "" for name, place in layout.places.items()}
+        needed = [cell for name, cell in named.items() if name != "person"]  # a person's name need only be distinct
         # With no header, a short row that names a video is data even above the first full row.
         if line < layout.first_line and (layout.width or not is_video(named["video"])):
             if layout.width is None and sum(map(bool, cells)) >= len(_COLUMNS):
                 logger.warning("%s, line %d: unknown headings; assuming %s", path, line, ", ".join(_COLUMNS))
         elif line == layout.first_line and layout.width:
             header = named
-            if twice := [cell for cell in named.values() if list(map(word_key, cells)).count(word_key(cell)) > 1]:
+            if twice := [cell for cell in needed if list(map(word_key, cells)).count(word_key(cell)) > 1]:
                 raise row_error(path, line, f"two columns are headed {twice[0]!r}; rename or remove one")
         elif named != header and not _is_remark(cells, named):
             if _overflows(cells, layout):
                 cause = f"{layout.separator.join(cells)[:80]!r} has too many cells to tell which is which"
                 raise row_error(path, line, f"{cause}; write decimals with a point, and put quotes around text")
-            if damaged := [cell for cell in named.values() if "\ufffd" in cell]:
+            if damaged := [cell for cell in needed if "\ufffd" in cell]:
                 raise row_error(path, line, f"{damaged[0][:60]!r} is not UTF-8; save the file as 'CSV UTF-8'")
             yield line, named
 

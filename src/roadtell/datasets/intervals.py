@@ -14,10 +14,11 @@ import numpy as np
 from roadtell.arrays import Floats, Ints
 from roadtell.datasets.folders import entries, files_below, stamp
 from roadtell.datasets.header import read_header
-from roadtell.datasets.interval_rows import Row, has_intervals, read_rows, row_error
+from roadtell.datasets.interval_rows import Row, has_intervals, read_rows
 from roadtell.datasets.labelled import PARTS, LabelChoice, LabelledVideo, LabelledVideos, Part
 from roadtell.datasets.names import VideoIndex, chosen, could_be_same, label_names, unique_names, video_key, word_key
-from roadtell.datasets.splits import Split, VideoLabels, part_named, split_videos, with_val
+from roadtell.datasets.splits import Split, part_named, split_videos, with_val
+from roadtell.datasets.tables import row_error
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.road.labels import LABELS
 
@@ -25,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 TABLE_SUFFIXES = (".csv", ".tsv")
 MAX_LABELS = 256
-_IGNORE = "ignore"
+IGNORE = "ignore"
 _NOTHING = ("none", "background")
 _ROUNDING_STEPS = 1e-6  # 0.6 / 0.2 is a little under 3, and 2.1 / 0.3 a little over 7
 
@@ -53,7 +54,7 @@ class IntervalLabels:
             first = math.floor(interval.start_s / step_s + _ROUNDING_STEPS)
             stop = max(math.ceil(interval.end_s / step_s - _ROUNDING_STEPS), first + 1)
             marked = (steps >= first) & (steps < stop)
-            if interval.label == _IGNORE:
+            if interval.label == IGNORE:
                 ignored |= marked
             else:
                 truth[marked, self.labels.index(interval.label)] = 1
@@ -78,27 +79,21 @@ def find_intervals(folder: Path) -> Path | None:
 def read_intervals(path: Path, choice: LabelChoice) -> LabelledVideos:
     if choice.actors is not None:
         raise UsageError(f"--actors does not apply to {path}, which does not say who did what")
-    present = _videos(path.parent)
-    index = VideoIndex(present)
-    rows = read_rows(path, lambda name: bool(index.find(name)))
-    by_video = _by_video(path, rows, index)
-    names = _label_names(path, rows)
-    found = set(names.values()) - {_IGNORE}
-    if not 0 < len(found) <= MAX_LABELS:
-        raise RoadtellError(f"{path}: it has {len(found)} labels besides background, and needs 1 to {MAX_LABELS}")
+    by_video, names, problems = read_table(path)
+    found = set(names.values()) - {IGNORE}
     labels = chosen(
         "--labels", choice.labels, [label for label in LABELS if label in found] + sorted(found - {*LABELS})
     )
-    kept = {text: name for text, name in names.items() if name in (*labels, _IGNORE)}
+    kept = {text: name for text, name in names.items() if name in (*labels, IGNORE)}
     intervals = {
         video: tuple(
             Interval(kept[row.label], *row.span_s, row.line) for row in own if row.span_s and row.label in kept
         )
         for video, own in by_video.items()
     }
-    shown = {video: {interval.label for interval in own} - {_IGNORE} for video, own in intervals.items()}
-    if choice.split is None and any(row.part for row in rows):
-        split = _split_by_column(path, by_video, shown)
+    shown = {video: {interval.label for interval in own} - {IGNORE} for video, own in intervals.items()}
+    if choice.split is None and (parts := parts_by_column(path, by_video)):
+        split = Split(parts if "val" in parts.values() else with_val(parts, shown))
     else:
         split = split_videos(list(by_video), path.parent, choice.split, shown)
     videos = []
@@ -108,8 +103,18 @@ def read_intervals(path: Path, choice: LabelChoice) -> LabelledVideos:
             meaning = sorted((interval.label, interval.start_s, interval.end_s) for interval in own)
             annotation = partial(_annotation, path, file, labels, own)
             videos.append(LabelledVideo(name, file, split.parts[video], annotation, stamp(file, labels, meaning)))
-    unnamed = Counter({"videos that the CSV does not name": len(set(present) - by_video.keys())})
-    return LabelledVideos("intervals", labels, videos, problems=split.problems + unnamed)
+    return LabelledVideos("intervals", labels, videos, problems=split.problems + problems)
+
+
+def read_table(path: Path) -> tuple[dict[str, list[Row]], dict[str, str], Counter[str]]:
+    """The rows of each video, the name for each way that a label is written, and the faults met."""
+    present = _videos(path.parent)
+    index = VideoIndex(present)
+    rows = read_rows(path, lambda name: bool(index.find(name)))
+    by_video, names = _by_video(path, rows, index), _label_names(path, rows)
+    if not 0 < (count := len(set(names.values()) - {IGNORE})) <= MAX_LABELS:
+        raise RoadtellError(f"{path}: it has {count} labels besides background, and needs 1 to {MAX_LABELS}")
+    return by_video, names, Counter({"videos that the CSV does not name": len(set(present) - by_video.keys())})
 
 
 def _annotation(path: Path, video: Path, labels: tuple[str, ...], intervals: tuple[Interval, ...]) -> IntervalLabels:
@@ -172,7 +177,7 @@ def _label_names(path: Path, rows: list[Row]) -> dict[str, str]:
     labelled = [row for row in rows if row.label.strip("-") and word_key(row.label) not in _NOTHING]
     for row in labelled:
         if not word_key(row.label):
-            raise row_error(path, row.line, f"{row.label[:60]!r} is no label; write a name, background or {_IGNORE}")
+            raise row_error(path, row.line, f"{row.label[:60]!r} is no label; write a name, background or {IGNORE}")
         if re.search(r"[,;|+]", row.label):
             raise row_error(path, row.line, f"{row.label[:60]!r} looks like several labels; give each its own row")
         if row.span_s is None:
@@ -180,12 +185,15 @@ def _label_names(path: Path, rows: list[Row]) -> dict[str, str]:
     return label_names({row.label for row in labelled})
 
 
-def _split_by_column(path: Path, by_video: dict[str, list[Row]], labels: VideoLabels) -> Split:
+def parts_by_column(path: Path, by_video: dict[str, list[Row]]) -> dict[str, Part]:
+    """Empty if the table gives no parts."""
     parts: dict[str, Part] = {}
+    if not any(row.part for rows in by_video.values() for row in rows):
+        return parts
     for video, rows in by_video.items():
         for row in [row for row in rows if row.part] or rows:
             if (part := part_named(row.part)) is None:
                 raise row_error(path, row.line, f"the part is {row.part[:30]!r}; write one of {', '.join(PARTS)}")
             if parts.setdefault(video, part) != part:
                 raise row_error(path, row.line, f"{video} is in both {parts[video]} and {part}; keep it in one")
-    return Split(parts if "val" in parts.values() else with_val(parts, labels))
+    return parts

@@ -33,15 +33,19 @@ def read_labelled(path: Path, choice: LabelChoice = _READERS_CHOICE) -> Labelled
         path.stat()
     except OSError as error:
         raise RoadtellError(f"{path}: {error.strerror}") from error
-    if path.is_dir():
-        if is_meteor(path):
-            return read_meteor(path, choice)
-        table = find_intervals(path)
-    elif path.suffix.lower() in _WORKBOOK_SUFFIXES:
-        raise RoadtellError(f"{path}: workbooks are not read; save the sheet as 'CSV UTF-8'")
-    else:
-        table = path if path.suffix.lower() in (*TABLE_SUFFIXES, ".txt") else None
+    if path.is_dir() and is_meteor(path):
+        return read_meteor(path, choice)
+    table = interval_table(path)
     return read_intervals(table, choice) if table else _read_unlabelled(path, choice)
+
+
+def interval_table(path: Path) -> Path | None:
+    """The CSV of intervals that a path is or holds."""
+    if path.is_dir():
+        return find_intervals(path)
+    if path.suffix.lower() in _WORKBOOK_SUFFIXES:
+        raise RoadtellError(f"{path}: workbooks are not read; save the sheet as 'CSV UTF-8'")
+    return path if path.suffix.lower() in (*TABLE_SUFFIXES, ".txt") else None
 
 
 def _read_unlabelled(path: Path, choice: LabelChoice) -> LabelledVideos:

@@ -49,6 +49,13 @@ def split_as_listed(
     videos: Sequence[str], source: Path, lists: Mapping[str, object], labels: VideoLabels | None = None
 ) -> Split:
     """`lists` holds the names in each part, as `source` gave them."""
+    parts, problems = listed_parts(videos, source, lists, "videos")
+    return Split(parts if "val" in map(part_named, lists) else with_val(parts, labels), problems)
+
+
+def listed_parts(
+    videos: Sequence[str], source: Path, lists: Mapping[str, object], noun: str
+) -> tuple[dict[str, Part], Counter[str]]:
     listed = _checked(source, lists)
     index = VideoIndex(videos)
     parts: dict[str, Part] = {}
@@ -61,11 +68,9 @@ def split_as_listed(
         if first != part:
             raise RoadtellError(f"{source}: {name!r} is in both {first} and {part}; keep it in one")
     if not parts:
-        raise RoadtellError(f"{source}: it lists none of the {len(videos)} videos, such as {videos[0]}")
-    problems = Counter(
-        {"videos that the split does not list": len(videos) - len(parts), "listed videos not found": len(missing)}
-    )
-    return Split(parts if "val" in listed else with_val(parts, labels), +problems)
+        raise RoadtellError(f"{source}: it lists none of the {len(videos)} {noun}, such as {videos[0]}")
+    unlisted = len(videos) - len(parts)
+    return parts, +Counter({f"{noun} that the split does not list": unlisted, f"listed {noun} not found": len(missing)})
 
 
 def with_val(parts: Mapping[str, Part], labels: VideoLabels | None = None) -> dict[str, Part]:
@@ -74,7 +79,7 @@ def with_val(parts: Mapping[str, Part], labels: VideoLabels | None = None) -> di
     drives = group_drives(train)
     if len(drives) < 2 or len(train) < 3:
         return dict(parts)
-    return {**parts, **_deal(drives, ("train", "val"), labels or {})}
+    return {**parts, **deal(drives, ("train", "val"), labels or {})}
 
 
 def split_by_drive(videos: Sequence[str], labels: VideoLabels | None = None) -> dict[str, Part]:
@@ -90,7 +95,7 @@ def split_by_drive(videos: Sequence[str], labels: VideoLabels | None = None) -> 
         # The front and rear views of one moment stay together for as long as they can.
         moments = group_drives(videos, gap_s=0)
         drives = moments if len(moments) >= len(PARTS) else [[video] for video in videos]
-    return _deal(drives, tuple(SHARES)[: len(drives)], labels or {})
+    return deal(drives, tuple(SHARES)[: len(drives)], labels or {})
 
 
 def _checked(source: Path, lists: Mapping[str, object]) -> dict[Part, list[str]]:
@@ -110,7 +115,7 @@ class _Drive:
     labels: frozenset[str]
 
 
-def _deal(groups: list[list[str]], parts: Sequence[Part], labels: VideoLabels) -> dict[str, Part]:
+def deal(groups: list[list[str]], parts: Sequence[Part], labels: VideoLabels) -> dict[str, Part]:
     """Every part gets a drive, then each label if it can, then about its share of the videos."""
     free = [
         _Drive(tuple(group), frozenset(label for video in group for label in labels.get(video, ())))

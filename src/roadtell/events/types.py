@@ -62,6 +62,30 @@ class Explanation:
 
 
 @dataclass(frozen=True)
+class Moment:
+    start_s: float  # this and `end_s` are the times of its first and last frame
+    end_s: float
+    drop: float  # in log-odds, when the cells that matter most are hidden in these frames only
+
+
+@dataclass(frozen=True)
+class CabinExplanation:
+    """One window's scores, and the places and moments that one of them depends on."""
+
+    video: str
+    width: int
+    height: int
+    time_s: float
+    label: str
+    threshold: float
+    scores: dict[str, float]
+    seen_xyxy: tuple[int, int, int, int]  # the part of the picture that the model sees, in pixels as displayed
+    cells: list[list[float]]  # rows of a grid over that part: the fall in log-odds when each is hidden
+    moments: list[Moment]
+    method: Literal["occlusion"] = "occlusion"
+
+
+@dataclass(frozen=True)
 class Unknown:
     """A stretch of video that could not be judged."""
 

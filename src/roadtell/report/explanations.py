@@ -6,9 +6,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from roadtell.events.types import Explanation
+from roadtell.events.types import CabinExplanation, Explanation
 from roadtell.files import held_folder, write_json
 from roadtell.report import wording
+from roadtell.report.cabin_explanations import draw_cabin_explanation
 from roadtell.report.charts import new_figure, save_figure
 from roadtell.report.pictures import RANK_COLOURS, with_ranked_boxes
 from roadtell.video.reader import pictures_at
@@ -19,7 +20,7 @@ _MAX_LABELS = 7
 _WIDTH_IN, _ROW_IN = 11.0, 0.3
 
 
-def write_explanation(folder: Path, explanation: Explanation) -> Path:
+def write_explanation(folder: Path, explanation: Explanation | CabinExplanation) -> Path:
     """Writes a JSON file and a picture, named for what they explain. Returns the picture's path."""
     words = [
         Path(explanation.video).stem[:60],
@@ -30,7 +31,10 @@ def write_explanation(folder: Path, explanation: Explanation) -> Path:
     name = "-".join(wording.file_safe(word) for word in words)
     with held_folder(folder):
         write_json(folder / f"{name}.json", {"format": FORMAT, **asdict(explanation)})
-        _draw(explanation, folder / f"{name}.png")
+        if isinstance(explanation, CabinExplanation):
+            draw_cabin_explanation(explanation, folder / f"{name}.png")
+        else:
+            _draw(explanation, folder / f"{name}.png")
     return folder / f"{name}.png"
 
 

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -21,6 +22,20 @@ from roadtell.road.labels import LABELS
 EMBEDDED_PICTURES = 200
 _TICK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600)
 _MAX_TICKS = 6
+
+
+class _Group(NamedTuple):
+    camera: str
+    anchor: str
+    name: str
+    heading: str
+
+
+_GROUPS = (
+    _Group("road", "others", "Other road users", "What other road users did"),
+    _Group("road", "ours", "Our vehicle", "What our vehicle did"),
+    _Group("cabin", "driver", "The driver", "What the driver did"),
+)
 
 
 @dataclass(frozen=True)
@@ -72,8 +87,12 @@ def write_report(path: Path, results: Results, picture_folders: Mapping[str, Pat
         severities=SEVERITIES,
         videos=list(videos.values()),
         lanes=_lanes(cards),
-        theirs=[card for card in cards if not wording.is_ours(card.event)],
-        ours=[card for card in cards if wording.is_ours(card.event)],
+        cards=cards,
+        groups=[
+            (group, [card for card in cards if _group(card.event) == group])
+            for group in _GROUPS
+            if any(video.camera == group.camera for video in results.videos if video.status != "failed")
+        ],
     )
     with atomic_path(path) as scratch, scratch.open("w", encoding="utf-8", errors="replace") as file:
         file.writelines(page)
@@ -93,15 +112,19 @@ def _picture(page: Path, folder: Path | None, event: Event, rank: int) -> str | 
     return f"data:image/jpeg;base64,{base64.b64encode(path.read_bytes()).decode()}"
 
 
-def _lanes(cards: list[_Card]) -> dict[str, dict[tuple[bool, str], list[_Card]]]:
-    """For each video's anchor, its cards by whether the actor is our vehicle and by label."""
+def _group(event: Event) -> _Group:
+    return _GROUPS[2 if event.camera == "cabin" else wording.is_ours(event)]
+
+
+def _lanes(cards: list[_Card]) -> dict[str, dict[tuple[_Group, str], list[_Card]]]:
+    """For each video's anchor, its cards by who acted and by label."""
 
     def order(card: _Card) -> tuple[bool, int, int]:
         label = card.event.label
         # The worst comes last, so it is drawn on top.
         return wording.is_ours(card.event), LABELS.index(label) if label in LABELS else len(LABELS), -card.number
 
-    lanes: dict[str, dict[tuple[bool, str], list[_Card]]] = defaultdict(dict)
+    lanes: dict[str, dict[tuple[_Group, str], list[_Card]]] = defaultdict(dict)
     for card in sorted(cards, key=order):
-        lanes[card.video.anchor].setdefault((wording.is_ours(card.event), card.event.label), []).append(card)
+        lanes[card.video.anchor].setdefault((_group(card.event), card.event.label), []).append(card)
     return lanes

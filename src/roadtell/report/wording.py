@@ -51,6 +51,8 @@ def title(label: str) -> str:
 
 def sentence(event: Event) -> str:
     """Who did what to whom, such as "A car cut in front of us from the left." """
+    if event.camera == "cabin":
+        return f"Driver: {title(event.label).lower()}, for {duration(event.end_s - event.start_s)}."
     if event.agent is None:
         return f"{title(event.label)}."
     actor = "Our vehicle" if is_ours(event) else f"A {event.agent.kind}"

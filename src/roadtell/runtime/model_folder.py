@@ -11,6 +11,7 @@ from roadtell.files import atomic_path
 
 FORMAT = 1
 CONFIG_FILE, WEIGHTS_FILE = "config.json", "model.safetensors"
+CABIN_ARCHITECTURES = ("a2stnet", "i3d")  # all others are the road's
 
 
 @dataclass(frozen=True)

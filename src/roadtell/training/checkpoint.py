@@ -30,16 +30,16 @@ class Progress:
     best_epoch: int = 0  # from 1
     best_weights: dict[str, Tensor] = field(default_factory=dict)
 
-    def end_epoch(self, result: Epoch, network: nn.Module) -> None:
+    def end_epoch(self, result: Epoch, network: nn.Module, forget_earlier: bool = False) -> None:
         self.epochs.append(result)
         self.batches, self.loss_sum = 0, 0.0
-        if not self.best_epoch or not _merit(result) < _merit(self.epochs[self.best_epoch - 1]):
+        if forget_earlier or not self.best_epoch or not _merit(result) < _merit(self.epochs[self.best_epoch - 1]):
             self.best_epoch, self.best_weights = len(self.epochs), plain_weights(network)
 
 
 def _merit(epoch: Epoch) -> tuple[float, float]:
     """By loss where validation has no manoeuvre to rank."""
-    return 0.0 if math.isnan(epoch.validation_mean_ap) else epoch.validation_mean_ap, -epoch.validation_loss
+    return 0.0 if math.isnan(epoch.validation_merit) else epoch.validation_merit, -epoch.validation_loss
 
 
 def plain_weights(network: nn.Module) -> dict[str, Tensor]:

@@ -23,6 +23,7 @@ from roadtell.datasets.sources import read_labelled
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.road.whole_frame.backbone import Backbone
 from roadtell.runtime.cache import cache_root, entry_name
+from roadtell.runtime.model_folder import ModelConfig
 
 logger = logging.getLogger(__name__)
 
@@ -115,6 +116,16 @@ def check_labelled(truth: Floats, labels: Sequence[str], path: Path) -> int:
     if not shown.all():
         logger.warning("no training step shows %s, which cannot be learnt", ", ".join(np.array(labels)[~shown]))
     return int((~np.isnan(truth)).any(1).sum())
+
+
+def warn_of_leaks(model: str, config: ModelConfig, names: Sequence[str], noun: str) -> None:
+    seen = set(str(config.training.get("seen", "")).split())
+    if leaked := [name for name in names if name_digest(name) in seen]:
+        logger.warning(
+            "%s was trained on %s with the names of %d of these %d, such as %s. If they are the same %s, "
+            "its figures are too good: use the split that it was trained with",
+            *(model, noun, len(leaked), len(names), leaked[0], noun),
+        )
 
 
 def name_digest(name: str) -> str:

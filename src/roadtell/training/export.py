@@ -1,10 +1,12 @@
-"""A road model as ONNX, for runtimes that have no Python."""
+"""A model as ONNX, for runtimes that have no Python."""
 
 from pathlib import Path
 
 import torch
 
-from roadtell.arguments import StrPath, as_text
+from roadtell.arguments import StrPath, as_text, refuse_options
+from roadtell.cabin.model import CabinModel
+from roadtell.cabin.networks import Scores, load_cabin_network
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.nn.agents import Agents
 from roadtell.road.behaviour.compile import OneStep
@@ -13,7 +15,7 @@ from roadtell.road.whole_frame.encoders import Encoder
 from roadtell.road.whole_frame.heads import load_head, write_head_onnx
 from roadtell.road.whole_frame.model import GRAPH_FILE, WholeFrameModel
 from roadtell.road.whole_frame.preprocessing import PICTURES_A_STEP
-from roadtell.runtime.model_folder import read_config
+from roadtell.runtime.model_folder import CABIN_ARCHITECTURES, read_config
 from roadtell.runtime.onnx_files import Port, copy_onnx, write_onnx
 from roadtell.runtime.weights import load_network
 
@@ -34,7 +36,13 @@ def export(model: StrPath, out: StrPath, backbone_out: StrPath | None = None) ->
         name: getattr(config, name) for name in ("architecture", "labels", "thresholds", "step_s", "preprocessing")
     }
     try:
-        if config.architecture != "agents":
+        if config.architecture in CABIN_ARCHITECTURES:
+            refuse_options("a cabin model", backbone_out=backbone_out)
+            windows = torch.zeros(2, *CabinModel(folder).framing.shape, dtype=torch.uint8)
+            write_onnx(
+                Scores(load_cabin_network(folder)), [Port("pictures", windows, True)], ["scores"], paths[0], facts
+            )
+        elif config.architecture != "agents":
             _export_whole_frame(WholeFrameModel(folder), facts, *paths)
         elif backbone_out is not None:
             raise UsageError(f"{model} scores tracked vehicles and has no backbone")

@@ -5,8 +5,9 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 import torch
@@ -17,12 +18,14 @@ from roadtell.arrays import Floats
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.training.checkpoint import Epoch, Progress, restore, save
 from roadtell.training.metrics import average_precisions, mean_of_known
+from roadtell.training.muon import Muon
 from roadtell.training.plots import save_curves
 from roadtell.video.prefetch import prefetch
 
 logger = logging.getLogger(__name__)
 
 CURVES_FILE = "curves.png"
+SGD_MOMENTUM = 0.9
 _SAVE_EVERY_S = 120.0
 
 
@@ -32,8 +35,9 @@ class Recipe:
     batch_size: int
     learning_rate: float
     weight_decay: float
-    # The paper's: Adam, and a cosine by epoch. Ours: AdamW, a short warm-up, and a straight line down by batch.
-    style: Literal["paper", "ours"]
+    # The road paper's Adam and the cabin paper's SGD get a cosine by epoch. Our AdamW and Muon get a short warm-up,
+    # and a straight line down by batch.
+    style: Literal["paper", "sgd", "ours", "muon"]
     patience: int  # epochs without a better validation result before it stops; 0 never stops early
     seed: int
 
@@ -43,8 +47,13 @@ class Recipe:
         if not 0 < self.learning_rate <= 1 or self.patience < 0 or not 0 <= self.seed < 2**32:
             raise UsageError("the learning rate must be above 0 and at most 1, and the patience and seed at least 0")
 
+    @property
+    def first_kept_epoch(self) -> int:
+        """From 0. Muon serves small sets, where an early epoch that validates best has only been lucky."""
+        return self.epochs * 3 // 4 if self.style == "muon" and not self.patience else 0
+
     def rate(self, epoch: int, share_of_epoch: float) -> float:
-        if self.style == "paper":
+        if self.style in ("paper", "sgd"):
             return self.learning_rate * (1 + math.cos(math.pi * epoch / self.epochs)) / 2
         progress = (epoch + share_of_epoch) / self.epochs
         return self.learning_rate * min(progress / 0.02, 1.01 - progress)
@@ -54,9 +63,11 @@ class Recipe:
 class Validation:
     truth: Floats  # (rows, labels), NaN where unknown
     scores: Floats
+    merit_key: ClassVar[str] = "mean_ap"
+    merit_name: ClassVar[str] = "mean AP"
 
     @property
-    def mean_ap(self) -> float:
+    def merit(self) -> float:
         return mean_of_known(average_precisions(self.truth, self.scores))
 
     @property
@@ -101,10 +112,7 @@ def half_type(device: torch.device) -> torch.dtype | None:
 def fit(task: Task, recipe: Recipe, device: torch.device, out: Path, run: str) -> tuple[Progress, Validation]:
     """Leaves the network on the CPU at its best epoch. A stopped `run` goes on from its checkpoint in `out`."""
     network, half = task.network.to(device), half_type(device)
-    groups = [{"params": parameters, "share": share} for share, parameters in task.rate_shares().items()]
-    optimizer = (torch.optim.Adam if recipe.style == "paper" else torch.optim.AdamW)(
-        groups, betas=(0.9, 0.999 if recipe.style == "paper" else 0.98), weight_decay=recipe.weight_decay, fused=True
-    )
+    optimizer = _optimizer(task, recipe)
     scaler = torch.amp.GradScaler(device.type, enabled=half == torch.float16)
     progress = restore(out, run, network, optimizer)
     saved_s = time.monotonic()
@@ -125,7 +133,8 @@ def fit(task: Task, recipe: Recipe, device: torch.device, out: Path, run: str) -
             optimizer.zero_grad()
             scaler.scale(loss).backward()
             scaler.unscale_(optimizer)
-            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            if recipe.style != "sgd":  # whose steps would shrink with the gradient, unlike the others'
+                nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             scaler.step(optimizer)
             scaler.update()
             progress.batches, progress.loss_sum = progress.batches + 1, progress.loss_sum + value
@@ -133,15 +142,25 @@ def fit(task: Task, recipe: Recipe, device: torch.device, out: Path, run: str) -
                 save(out, run, network, optimizer, progress)
                 saved_s = time.monotonic()
         validation = _validate(task, device)
-        result = Epoch(progress.loss_sum / max(len(batches), 1), validation.loss, validation.mean_ap)
-        progress.end_epoch(result, network)
+        result = Epoch(progress.loss_sum / max(len(batches), 1), validation.loss, validation.merit)
+        progress.end_epoch(result, network, epoch <= recipe.first_kept_epoch)
         save(out, run, network, optimizer, progress)
-        logger.info("%s: loss %.3f, validation mean AP %.3f", title, result.loss, result.validation_mean_ap)
-    save_curves(out / CURVES_FILE, progress.epochs, progress.best_epoch)
+        logger.info("%s: loss %.3f, validation %s %.3f", title, result.loss, validation.merit_name, validation.merit)
     network.load_state_dict(progress.best_weights)
     validation = _validate(task, device)
+    save_curves(out / CURVES_FILE, progress.epochs, progress.best_epoch, validation.merit_name)
     network.cpu()
     return progress, validation
+
+
+def _optimizer(task: Task, recipe: Recipe) -> torch.optim.Optimizer:
+    groups = [{"params": parameters, "share": share} for share, parameters in task.rate_shares().items()]
+    if recipe.style == "sgd":
+        return torch.optim.SGD(groups, momentum=SGD_MOMENTUM, weight_decay=recipe.weight_decay)
+    if recipe.style == "paper":
+        return torch.optim.Adam(groups, weight_decay=recipe.weight_decay, fused=True)
+    kind: Any = partial(Muon, task.network) if recipe.style == "muon" else torch.optim.AdamW
+    return kind(groups, betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True)
 
 
 def _validate(task: Task, device: torch.device) -> Validation:

@@ -16,7 +16,7 @@ SLACK_S = 1.0
 class Epoch(NamedTuple):
     loss: float
     validation_loss: float
-    validation_mean_ap: float
+    validation_merit: float  # higher is better; NaN if there is nothing to measure
 
 
 def known_columns(truth: Floats, scores: Floats) -> list[tuple[Bools, Floats]]:

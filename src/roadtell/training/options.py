@@ -2,21 +2,24 @@
 
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, get_args
 
 from roadtell.analysis.scenes import Traffic
 from roadtell.arguments import check_choice
+from roadtell.cabin.framing import MAX_FRAMES, MAX_WINDOW_S, MIN_WINDOW_S
 from roadtell.errors import UsageError
 from roadtell.road.whole_frame.model import MAX_WINDOW
 from roadtell.runtime.cache import entry_name
+from roadtell.runtime.model_folder import CABIN_ARCHITECTURES
 from roadtell.training.data import name_digest
 from roadtell.training.fit import Recipe, Task, Validation, choose_device, fit
 
 _WINDOWS = ("oadtr", "colar", "hybrid", "probe", "custom")
 _OADTR = ("oadtr", "hybrid")
+_CABIN = CABIN_ARCHITECTURES
 
 
 def _for(*architectures: str, least: float = -math.inf, most: float = math.inf) -> Any:
@@ -33,9 +36,9 @@ class Options:
     patience: int | None = None
     seed: int | None = None
     device: str = "auto"
-    recipe: str | None = _for(*_WINDOWS)
+    recipe: str | None = _for(*_WINDOWS, *_CABIN)
     window: int | None = _for(*_OADTR, "colar", "custom", least=1, most=MAX_WINDOW)
-    width: int | None = _for(*_OADTR, "colar", least=8, most=4096)
+    width: float | None = _for(*_OADTR, "colar", "a2stnet")  # channels, or for a2stnet a factor
     encoder_layers: int | None = _for(*_OADTR, least=1, most=32)
     decoder_layers: int | None = _for(*_OADTR, least=1, most=32)
     hidden_width: int | None = _for(*_OADTR, least=1, most=16384)
@@ -43,8 +46,16 @@ class Options:
     exemplars: int | None = _for("colar", "hybrid", least=1, most=256)
     similar_weight: float | None = _for(*_OADTR, least=0, most=100)
     backbone: str | None = _for(*_WINDOWS, "backbone")
-    start_from: str | None = _for("agents")
+    start_from: str | None = _for("agents", *_CABIN)
     traffic: str | None = _for("agents")
+    frames: int | None = _for(*_CABIN, least=1, most=MAX_FRAMES)
+    size: str | int | Sequence[int] | None = _for(*_CABIN)
+    window_s: float | None = _for(*_CABIN, least=MIN_WINDOW_S, most=MAX_WINDOW_S)
+    attention: bool | None = _for("a2stnet")
+    balance: float | None = _for(*_CABIN, least=0, most=1)
+    mirror: bool | None = _for(*_CABIN)
+    normal: str | Sequence[str] | None = _for(*_CABIN)
+    view: str | None = _for(*_CABIN)
     reuse: bool | None = _for(*_WINDOWS[:-1])  # keep a model in the folder that the same data and options made
 
     def check(self, architecture: str) -> None:
@@ -58,8 +69,11 @@ class Options:
             if architecture not in option.metadata["architectures"]:
                 raise UsageError(f"{flag} does not apply to {architecture}")
             least, most = option.metadata["limits"]
-            if not isinstance(value, str) and not least <= value <= most:
+            if isinstance(value, int | float) and not least <= value <= most:
                 raise UsageError(f"{flag} must be from {least} to {most}, not {value}")
+        least, most, step = (0.25, 4, 0.25) if architecture == "a2stnet" else (8, 4096, 1)
+        if self.width is not None and not (least <= self.width <= most and self.width % step == 0):
+            raise UsageError(f"--width must be from {least} to {most} in steps of {step}, not {self.width}")
 
     def over(self, defaults: Mapping[str, Any]) -> dict[str, Any]:
         return {name: value if (own := getattr(self, name, None)) is None else own for name, value in defaults.items()}
@@ -80,11 +94,11 @@ def run_training(
     """Train, and return the record with how it went."""
     device = choose_device(options.device)
     progress, validation = fit(task, recipe, device, out, record["run"])
-    mean_ap = validation.mean_ap
+    merit = validation.merit
     return record | {
         "device": device.type,
         "epochs_run": len(progress.epochs),
         "best_epoch": progress.best_epoch,
-        "validation_mean_ap": None if math.isnan(mean_ap) else round(mean_ap, 3),
-        "seen": " ".join(sorted(map(name_digest, seen))),
+        f"validation_{validation.merit_key}": None if math.isnan(merit) else round(merit, 3),
+        "seen": " ".join(sorted({*map(name_digest, seen)})),
     }, validation

@@ -14,9 +14,9 @@ from roadtell.training.metrics import Epoch, known_columns
 _COLUMNS = 4
 
 
-def save_curves(path: Path, epochs: Sequence[Epoch], best_epoch: int) -> None:
+def save_curves(path: Path, epochs: Sequence[Epoch], best_epoch: int, merit_name: str) -> None:
     figure = new_figure(10, 3)
-    titles = "Training loss", "Validation cross-entropy", "Validation mean AP"
+    titles = "Training loss", "Validation cross-entropy", f"Validation {merit_name}"
     for axes, title, values in zip(figure.subplots(1, 3), titles, zip(*epochs, strict=True), strict=True):
         axes.plot(range(1, len(epochs) + 1), values, "o-", markersize=3)
         axes.axvline(best_epoch, color="grey", linestyle=":", label="kept")

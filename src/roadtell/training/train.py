@@ -1,6 +1,7 @@
 """The entry to training, for every architecture."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -10,16 +11,17 @@ from roadtell.datasets.feature_folder import INDEX_FILE
 from roadtell.datasets.labelled import LabelChoice, label_choice
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.files import held_folder
-from roadtell.runtime.model_folder import CONFIG_FILE, ModelConfig, read_config
+from roadtell.runtime.model_folder import CABIN_ARCHITECTURES, CONFIG_FILE, ModelConfig, read_config
 from roadtell.training.agents import train_agents
 from roadtell.training.backbone import train_backbone
+from roadtell.training.cabin.train import sets_to_train, train_cabin
 from roadtell.training.checkpoint import discard
 from roadtell.training.data import Data
 from roadtell.training.fit import choose_device
 from roadtell.training.options import Options
 from roadtell.training.whole_frame import OwnModule, train_whole_frame
 
-ARCHITECTURES = ("agents", "oadtr", "colar", "hybrid", "probe", "backbone")
+ARCHITECTURES = ("agents", "oadtr", "colar", "hybrid", "probe", "backbone", *CABIN_ARCHITECTURES)
 
 
 def train(
@@ -29,25 +31,43 @@ def train(
     *,
     labels: Sequence[str] | None = None,
     actors: Sequence[str] | None = None,
-    split: StrPath | None = None,
+    split: StrPath | int | None = None,
     **options: Any,
 ) -> ModelConfig:
-    """Train a road model and write its folder. The same call goes on from where a stopped one was.
+    """Train a model and write its folder. The same call goes on from where a stopped one was.
 
     Args:
         architecture: One of ARCHITECTURES, or a torch module from (batch, window, features) to (batch, classes)
             logits with Background first, or a function that makes one from the numbers of features and classes.
-        data: Features, METEOR, a CSV of intervals, or simulated drives.
+        data: For the road: features, METEOR, a CSV of intervals, or simulated drives. For the cabin: Drive&Act, DMD,
+            State Farm, class folders, or a CSV of intervals.
         out: The model folder.
         labels: Which of the data's labels to use.
         actors: For METEOR, whose manoeuvres count.
-        split: `drive`, or a JSON file that lists the videos of each part.
+        split: `drive` or `person`, or a JSON file that lists the videos or people of each part. For Drive&Act, the
+            number of one of its splits, or `all` for a model of each inside `out`, of which the last is returned.
         **options: Those of `roadtell train`, such as `epochs` and `learning_rate`.
     """
-    settings = checked_options(architecture, options)
-    source, out = Data(Path(data), label_choice(labels, actors, split)), Path(out)
+    settings, split = checked_options(architecture, options), None if split is None else str(split)
+    source = Data(Path(data), label_choice(labels, actors, split))
     if not source.path.exists():
         raise RoadtellError(f"{source.path}: No such file or directory")
+    if isinstance(architecture, str) and architecture in CABIN_ARCHITECTURES:
+        for clips, folder in sets_to_train(source.path, Path(out), source.choice, split, settings.view):
+            with _model_folder(folder):
+                config = train_cabin(architecture, clips, source.path, folder, settings)
+        return config
+    with _model_folder(out := Path(out)):
+        if architecture == "agents":
+            on_drives = source.has_drives and source.choice == LabelChoice() and settings.traffic is None
+            return train_agents(source, out, settings, on_drives)
+        if architecture == "backbone":
+            return train_backbone(source, out, settings)
+        return train_whole_frame(architecture, source, out, settings)
+
+
+@contextmanager
+def _model_folder(out: Path) -> Iterator[None]:
     if (out / INDEX_FILE).exists():
         raise UsageError(f"{out}: it holds features; choose another folder for the model")
     if (out / CONFIG_FILE).exists():
@@ -56,15 +76,8 @@ def train(
         except RoadtellError as error:
             raise UsageError(f"{error}, and training would overwrite it; choose another folder") from error
     with held_folder(out):
-        if architecture == "agents":
-            on_drives = source.has_drives and source.choice == LabelChoice() and settings.traffic is None
-            config = train_agents(source, out, settings, on_drives)
-        elif architecture == "backbone":
-            config = train_backbone(source, out, settings)
-        else:
-            config = train_whole_frame(architecture, source, out, settings)
+        yield
         discard(out)
-    return config
 
 
 def checked_options(architecture: str | OwnModule, options: dict[str, Any]) -> Options:

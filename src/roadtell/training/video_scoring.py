@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from roadtell.analysis.scenes import MAX_GAP_S, Traffic
+from roadtell.analysis.scenes import Traffic
 from roadtell.analysis.steps import Step
+from roadtell.analysis.unknown import MAX_GAP_S
 from roadtell.arrays import Floats
 from roadtell.datasets.features import FeatureVideo
 from roadtell.datasets.labelled import LabelledVideo

@@ -16,7 +16,7 @@ from roadtell.road.behaviour.tokens import TOKEN_VERSION
 from roadtell.road.labels import LABELS
 from roadtell.road.whole_frame.model import WholeFrameModel
 from roadtell.runtime.cache import built_once, entry_name
-from roadtell.runtime.model_folder import WEIGHTS_FILE, ModelConfig, read_config
+from roadtell.runtime.model_folder import CABIN_ARCHITECTURES, WEIGHTS_FILE, ModelConfig, read_config
 
 _RECIPE = "2"  # raise when compile.py changes what it builds
 
@@ -61,12 +61,18 @@ def load_model(name: StrPath | None = None) -> RoadModel:
     if name == "rules":
         return RULES
     folder = road_model_folder(as_text(name))
-    return load_agents(folder) if read_config(folder).architecture == "agents" else WholeFrameModel(folder)
+    if (architecture := read_config(folder).architecture) in CABIN_ARCHITECTURES:
+        raise UsageError(f"{folder}: {architecture} is no road model; give it as --cabin-model")
+    return load_agents(folder) if architecture == "agents" else WholeFrameModel(folder)
+
+
+def compiled_agents(folder: Path) -> Path:
+    config = read_agents_config(folder)
+    contents: list[str | bytes] = [repr(config.arguments), _RECIPE, (folder / WEIGHTS_FILE).read_bytes()]
+    return built_once(entry_name("agents", contents), "roadtell.road.behaviour.compile", str(folder))
 
 
 def load_agents(folder: Path) -> VehicleModel:
     config = read_agents_config(folder)
-    contents: list[str | bytes] = [repr(config.arguments), _RECIPE, (folder / WEIGHTS_FILE).read_bytes()]
-    compiled = built_once(entry_name("agents", contents), "roadtell.road.behaviour.compile", str(folder))
-    networks = AgentsNetworks(compiled, config.labels)
+    networks = AgentsNetworks(compiled_agents(folder), config.labels)
     return VehicleModel(tuple(config.labels), tuple(config.thresholds), partial(AgentsScorer, networks))

@@ -1,0 +1,1 @@
+"""Driver activity on the cabin camera."""

@@ -1,0 +1,1 @@
+"""Labelled cabin footage: one reader for each format."""

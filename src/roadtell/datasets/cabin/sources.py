@@ -1,0 +1,50 @@
+"""Telling which format cabin footage is in, and reading it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from roadtell.datasets.cabin import dmd, driveandact
+from roadtell.datasets.cabin.class_folders import read_class_folders
+from roadtell.datasets.cabin.clips import IMAGE_SUFFIXES, ClipSet
+from roadtell.datasets.cabin.intervals import read_interval_clips
+from roadtell.datasets.cabin.people import with_parts
+from roadtell.datasets.cabin.statefarm import LIST_FILE, read_statefarm
+from roadtell.datasets.folders import files_below
+from roadtell.datasets.names import chosen
+from roadtell.datasets.sources import interval_table
+from roadtell.errors import RoadtellError, UsageError
+from roadtell.video.finding import VIDEO_SUFFIXES
+
+_FOOTAGE = VIDEO_SUFFIXES | IMAGE_SUFFIXES
+
+
+def read_clips(
+    path: Path, labels: Sequence[str] | None = None, split: str | None = None, view: str | None = None
+) -> ClipSet:
+    """The split is made before `labels` are chosen, so that choosing them moves no one to another part."""
+    clips = _read(path, split, view)
+    if view is not None and clips.view is None:
+        raise UsageError(f"--view does not apply to {path}, which has one camera")
+    kept = chosen("--labels", labels, clips.labels)
+    return replace(clips, labels=kept, clips=[clip for clip in clips.clips if clip.label in kept])
+
+
+def _read(path: Path, split: str | None, view: str | None) -> ClipSet:
+    if not path.exists():
+        raise RoadtellError(f"{path}: No such file or directory")
+    is_state_farm = path.name.casefold() == LIST_FILE
+    if path.is_dir() or is_state_farm or driveandact.is_label_file(path) or dmd.is_label_file(path):
+        folder = path if path.is_dir() else path.parent
+        files = files_below(folder, _FOOTAGE | {".csv", ".json"})
+        if any(map(driveandact.is_label_file, files)):
+            return driveandact.read_driveandact(folder, files, view, split)
+        if any(map(dmd.is_label_file, files)):
+            return with_parts(dmd.read_dmd(folder, files, view), folder, split)
+        for table in (file for file in files if file.name.casefold() == LIST_FILE):
+            return with_parts(read_statefarm(table, files), folder, split)
+    if intervals := interval_table(path):
+        return read_interval_clips(intervals, split)
+    if not path.is_dir():
+        raise RoadtellError(f"{path}: it has no labels; give a data set's folder, or a CSV of intervals")
+    return read_class_folders(path, [file for file in files if file.suffix.lower() in _FOOTAGE], split)
