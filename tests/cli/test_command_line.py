@@ -25,7 +25,7 @@ def test_results_go_to_stdout_and_messages_to_stderr(script, capsys):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--camera", "cabin"], "not in this version"),
+        (["--camera", "cabin"], "needs --cabin-model"),
         (["--device", "cuda"], "not in this version"),
         (["--traffic", "middle"], "auto, right, left"),
         (["b.mp4", "--tracks", "t.csv"], "exactly one video"),

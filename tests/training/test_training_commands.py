@@ -4,7 +4,11 @@ import math
 import numpy as np
 import pytest
 
+import roadtell
+from roadtell.assets import SHIPPED_AGENTS
 from roadtell.cli import main
+from roadtell.nn import Agents
+from roadtell.runtime.weights import load_network
 from roadtell.simulation.drives import simulate_drive
 from roadtell.simulation.sensing import NO_VEHICLE, sense
 from roadtell.simulation.world import load_world
@@ -40,6 +44,13 @@ def test_a_model_trained_on_a_few_drives_beats_chance(drives, tmp_path, capsys, 
 
 def test_the_shipped_model_beats_the_rules(drives, capsys):
     assert evaluated(capsys, "agents", drives)["mean_ap"] > evaluated(capsys, "rules", drives)["mean_ap"] + 0.2
+
+
+def test_a_road_model_states_its_cost_when_asked(drives):
+    result = roadtell.evaluate("rules", drives, against=["agents"], cost=True, part="val")
+    cost = result["against"]["agents"]["cost"]
+    assert cost["parameters"] == sum(one.numel() for one in load_network(SHIPPED_AGENTS, Agents).parameters())
+    assert cost["multiply_adds"] > cost["parameters"] and cost["latency_ms"] > 0 and "cost" not in result
 
 
 def test_a_folder_without_drives_says_how_to_fill_it(tmp_path, capsys):

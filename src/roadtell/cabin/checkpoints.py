@@ -20,10 +20,11 @@ def width_of(weights: Mapping[str, Tensor], path: Path) -> float:
     return width
 
 
-def start_from(network: A2STNet, weights: Mapping[str, Tensor], path: Path) -> None:
-    """Everything but the classifier. Attention that the checkpoint lacks starts out changing nothing."""
+def start_from(network: A2STNet, weights: Mapping[str, Tensor], path: Path, same_labels: bool = False) -> None:
+    """Attention that the checkpoint lacks starts out changing nothing."""
     new_attention = not any(".attention." in key for key in weights)
-    load_strictly(network, weights, path, _KIND, r"classifier\." + r"|.*\.attention\." * new_attention)
+    spared = [r"classifier\."] * (not same_labels) + [r".*\.attention\."] * new_attention
+    load_strictly(network, weights, path, _KIND, spared)
     with torch.no_grad():
         for unit in network.units():
             if new_attention and unit.attention:

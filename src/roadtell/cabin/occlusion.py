@@ -21,14 +21,13 @@ def log_odds(scores: Floats, column: int) -> float:
 
 def where(score: Callable[[Image], Floats], window: Image, column: int) -> Floats:
     """For each cell, how far the log-odds fall on average under the patches that cover it."""
-    whole, drops, counts = log_odds(score(window), column), np.zeros((CELLS, CELLS)), np.zeros((CELLS, CELLS))
-    # Patches hang over the edges by a cell, or the outer cells could not be told from their neighbours.
-    for row, place in product(range(-1, CELLS - _PATCH_CELLS + 2), repeat=2):
+    whole, drops = log_odds(score(window), column), np.zeros((CELLS, CELLS))
+    # Patches hang over the edges so that every cell lies under as many.
+    for row, place in product(range(1 - _PATCH_CELLS, CELLS), repeat=2):
         patch = np.zeros((CELLS, CELLS), bool)
         patch[max(row, 0) : row + _PATCH_CELLS, max(place, 0) : place + _PATCH_CELLS] = True
         drops[patch] += whole - log_odds(score(_hidden(window, patch, np.arange(len(window)))), column)
-        counts[patch] += 1
-    return drops / counts
+    return drops / _PATCH_CELLS**2
 
 
 def when(score: Callable[[Image], Floats], window: Image, column: int, cells: Floats) -> list[tuple[int, int, float]]:

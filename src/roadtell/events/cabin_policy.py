@@ -1,5 +1,6 @@
 """Turns the scores of a cabin model's windows into events."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -29,21 +30,22 @@ class CabinPolicy:
         self._phones = {label for label, meaning in meanings(labels).items() if meaning in PHONE_LABELS}
         self._open: dict[int, Event] = {}
         self._recent_s: list[float] = []
-        self._since_s = 0.0
+        self._since_s = math.inf
 
     def update(self, time_s: float, scores: Floats) -> list[Event]:
         """Take one step, and return the events that are now over."""
-        if not self._recent_s:
-            self._since_s = time_s
+        self._since_s = min(self._since_s, time_s)
+        if time_s - self._lag_s < self._since_s:
+            return []  # the window is still mostly its first picture, held
         self._recent_s = [*self._recent_s, time_s][-self._settings.confirm_steps :]
-        shown_s = self._shown_s(time_s)
+        shown_s = time_s - self._lag_s
         on = [column for _, column in self._trigger.update([0], (scores * self._watched)[None])]
         stale = [column for column, event in self._open.items() if shown_s - event.end_s > self._settings.rejoin_s]
         events = [self._open.pop(column) for column in stale if column not in on]
         for column in on:
             label, confidence = self._labels[column], round(float(scores[column]), 2)
             event = self._open.get(column) or Event(
-                *(self._video, "cabin", label, self._shown_s(self._recent_s[0]), shown_s, shown_s, confidence),
+                *(self._video, "cabin", label, self._recent_s[0] - self._lag_s, shown_s, shown_s, confidence),
                 *("warning" if label in self._phones else "info", None, None),
                 raised_s=round(time_s, 3),
             )
@@ -56,12 +58,9 @@ class CabinPolicy:
         """What was still going on at the last step lasts up to it."""
         last_s = self._recent_s[-1] if self._recent_s else 0.0
         events = [
-            replace(event, end_s=last_s) if event.end_s == self._shown_s(last_s) else event
+            replace(event, end_s=last_s) if event.end_s == last_s - self._lag_s else event
             for event in self._open.values()
         ]
-        self._open, self._recent_s = {}, []
+        self._open, self._recent_s, self._since_s = {}, [], math.inf
         self._trigger.reset()
         return events
-
-    def _shown_s(self, time_s: float) -> float:
-        return max(time_s - self._lag_s, self._since_s)

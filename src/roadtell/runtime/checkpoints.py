@@ -2,7 +2,7 @@
 
 import pickle
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
@@ -14,10 +14,13 @@ from roadtell.errors import RoadtellError
 from roadtell.runtime.weights import Module
 
 
-def load_strictly(network: Module, weights: Mapping[str, Tensor], path: Path, kind: str, spared: str) -> Module:
-    """Every weight must be there, with its shape, and nothing else. Names that match `spared` are left alone."""
+def load_strictly(
+    network: Module, weights: Mapping[str, Tensor], path: Path, kind: str, spared: Sequence[str]
+) -> Module:
+    """Every weight must be there, with its shape, and nothing else. Names that match any of `spared` are left alone."""
+    ignored = re.compile("|".join([*spared, ".*num_batches_tracked"]))
     wanted, given = (
-        {key: value for key, value in table.items() if not re.match(f"{spared}|.*num_batches_tracked", key)}
+        {key: value for key, value in table.items() if not ignored.match(key)}
         for table in (network.state_dict(), weights)
     )
     faults = [f"it lacks {key}" for key in wanted if key not in given]

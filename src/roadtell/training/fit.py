@@ -2,8 +2,11 @@
 
 import logging
 import math
+import os
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,12 +23,12 @@ from roadtell.training.checkpoint import Epoch, Progress, restore, save
 from roadtell.training.metrics import average_precisions, mean_of_known
 from roadtell.training.muon import Muon
 from roadtell.training.plots import save_curves
-from roadtell.video.prefetch import prefetch
 
 logger = logging.getLogger(__name__)
 
 CURVES_FILE = "curves.png"
 SGD_MOMENTUM = 0.9
+_MAX_LOADERS = 8
 _SAVE_EVERY_S = 120.0
 
 
@@ -89,7 +92,7 @@ class Task(Protocol):
         """One epoch, as whatever `load` needs to find each batch."""
 
     def load(self, batch: Any) -> Sequence[Tensor]:
-        """Runs ahead on another thread, so it must draw no random numbers."""
+        """Runs ahead on other threads, so any random numbers must follow from `batch` alone."""
 
     def loss(self, *tensors: Tensor) -> Tensor: ...
 
@@ -118,7 +121,7 @@ def fit(task: Task, recipe: Recipe, device: torch.device, out: Path, run: str) -
     saved_s = time.monotonic()
     while (epoch := len(progress.epochs)) < recipe.epochs and not 0 < recipe.patience <= epoch - progress.best_epoch:
         batches = task.batches(np.random.default_rng([recipe.seed, epoch]), recipe.batch_size)
-        loaded = prefetch(map(task.load, batches[progress.batches :]), 2)
+        loaded = _loaded(task, batches[progress.batches :], device)
         title = f"epoch {epoch + 1}/{recipe.epochs}"
         network.train()
         for tensors in tqdm(loaded, title, len(batches), leave=False, disable=None, initial=progress.batches):
@@ -151,6 +154,18 @@ def fit(task: Task, recipe: Recipe, device: torch.device, out: Path, run: str) -
     save_curves(out / CURVES_FILE, progress.epochs, progress.best_epoch, validation.merit_name)
     network.cpu()
     return progress, validation
+
+
+def _loaded(task: Task, batches: Sequence[Any], device: torch.device) -> Iterator[Sequence[Tensor]]:
+    """In order. One thread keeps up with a CPU, and a GPU needs the idle cores."""
+    threads = 1 if device.type == "cpu" else min(os.cpu_count() or 1, _MAX_LOADERS)
+    with ThreadPoolExecutor(threads) as pool:
+        pending: deque[Future[Sequence[Tensor]]] = deque()
+        for batch in batches:
+            pending.append(pool.submit(task.load, batch))
+            if len(pending) > threads + 1:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 def _optimizer(task: Task, recipe: Recipe) -> torch.optim.Optimizer:

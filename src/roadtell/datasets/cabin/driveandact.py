@@ -25,7 +25,7 @@ VIEWS = {  # the folder of each, by the ending of its videos' names; the usual b
 }
 _LABEL_FILE = re.compile(r"midlevel\.chunks_90\.split_(\d)\.(train|val|test)\.csv", re.IGNORECASE)
 _COLUMNS = ("participant_id", "file_id", "frame_start", "frame_end", "activity")
-_WHOLE_NUMBER = re.compile(r"(\d{1,9})(?:[.,]0+)?")
+_WHOLE_NUMBER = re.compile(r"(\d{1,9}|[1-9]\d{0,2}(?:[., ']\d{3}){1,2})(?:[.,]00?)?")
 
 
 def is_label_file(path: Path) -> bool:
@@ -85,15 +85,19 @@ def _chosen_view(folder: Path, wanted: str | None, labelled: list[str], filmed: 
 def _clips(table: Path, part: Part, videos: dict[tuple[str, str], Path], root: Path) -> list[Clip]:
     clips = []
     for line, (person, file_id, start, stop, label) in named_rows(table, _COLUMNS):
-        numbers = [_WHOLE_NUMBER.fullmatch(cell) for cell in (person, start, stop)]
-        if not (numbers[0] and numbers[1] and numbers[2] and file_id and word_key(label)):
-            cause = "participant_id, frame_start and frame_end must be whole numbers, and file_id and activity given"
-            raise row_error(table, line, cause)
-        first, end = int(numbers[1][1]), int(numbers[2][1])
+        number, first, end = (_whole_number(table, line, cell) for cell in (person, start, stop))
+        if not (file_id and word_key(label)):
+            raise row_error(table, line, "file_id and activity must be given")
         if end < first:
             raise row_error(table, line, f"it ends at frame {end}, before it starts at {first}")
         name = file_id.replace("\\", "/")
         path = videos.get(_video_key(Path(name))) or root / f"{name}.mp4"  # the name has a dot of its own
         # A chunk ends on the frame where the next begins.
-        clips.append(Clip(path, name, label, first, max(end, first + 1), "pictures", f"vp{int(numbers[0][1])}", part))
+        clips.append(Clip(path, name, label, first, max(end, first + 1), "pictures", f"vp{number}", part))
     return clips
+
+
+def _whole_number(table: Path, line: int, cell: str) -> int:
+    if not (found := _WHOLE_NUMBER.fullmatch(cell)):
+        raise row_error(table, line, f"{cell[:30]!r} is no whole number, as participants and frames must be")
+    return int(re.sub(r"\D", "", found[1]))

@@ -61,4 +61,4 @@ def read_i3d(path: Path, arguments: dict[str, Any]) -> I3D:
 
 
 def _load(network: I3D, weights: Mapping[str, Tensor], path: Path) -> I3D:
-    return load_strictly(network, weights, path, "ResNet-50", r"fc\.|cls_head\.")
+    return load_strictly(network, weights, path, "ResNet-50", [r"fc\.", r"cls_head\."])

@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 
 from roadtell.arrays import Floats, Image, Ints
-from roadtell.cabin.framing import Framing
+from roadtell.cabin.framing import MIN_WINDOW_S, Framing
 from roadtell.datasets.cabin.clips import Clip
 from roadtell.datasets.folders import read_bytes, stamp
 from roadtell.errors import RoadtellError, UsageError
@@ -176,7 +176,7 @@ def _labelled_frames(clips: Sequence[Clip], framing: Framing) -> Iterator[Frame]
     """Those that are showing during any clip, and last an empty one for the file's end."""
     nothing = np.empty(0, np.uint8)
     if clips[0].is_image:
-        yield from (Frame(0, 0, pictures_of(clips[0], framing, np.zeros(1))[0]), Frame(framing.window_s, 1, nothing))
+        yield from (Frame(0, 0, pictures_of(clips[0], framing, np.zeros(1))[0]), Frame(MIN_WINDOW_S, 1, nothing))
         return
     spans = sorted(((clip.start, clip.stop) for clip in clips), reverse=True)
     with VideoReader(clips[0].path, threads=1) as reader:

@@ -2,30 +2,26 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors.torch import save
 
-from roadtell.cabin.checkpoints import start_from, width_of
 from roadtell.cabin.labels import normal_labels
-from roadtell.cabin.model import CabinModel
 from roadtell.cabin.networks import NETWORKS
 from roadtell.datasets.cabin.clips import ClipSet
 from roadtell.datasets.cabin.sources import read_clips
 from roadtell.datasets.labelled import LabelChoice
 from roadtell.datasets.names import chosen
 from roadtell.errors import RoadtellError, UsageError
-from roadtell.road.whole_frame.checkpoints import read_kinetics
-from roadtell.runtime.checkpoints import load_strictly, read_tensors
-from roadtell.runtime.model_folder import WEIGHTS_FILE, ModelConfig, digest, write_model
+from roadtell.runtime.model_folder import ModelConfig, write_model
 from roadtell.training.cabin.footage import load_footage
 from roadtell.training.cabin.int8 import choose_int8
 from roadtell.training.cabin.recipes import choose_plan
+from roadtell.training.cabin.start import read_start
 from roadtell.training.cabin.survey import survey
 from roadtell.training.cabin.task import CabinTask
 from roadtell.training.checkpoint import plain_weights
@@ -60,10 +56,10 @@ def train_cabin(architecture: str, clips: ClipSet, data: Path, out: Path, option
         raise RoadtellError(f"{data}: training needs two classes or more, and its training part has {len(shown)}")
     given = options.normal.split(",") if isinstance(options.normal, str) else options.normal
     normal = normal_labels(clips.labels) if given is None else list(chosen("--normal", given, clips.labels))
-    needed, load_start, start_name = _start(architecture, options.start_from)
-    plan = choose_plan(architecture, clips, survey(wanted), options, needed)
+    start = read_start(architecture, options.start_from, clips.labels)
+    plan = choose_plan(architecture, clips, survey(wanted), options, start.arguments)
     torch.manual_seed(options.recipe_over(plan.recipe(architecture, 1)).seed)
-    load_start(network := NETWORKS[architecture](**plan.arguments))
+    start.load(network := NETWORKS[architecture](**plan.arguments))
 
     footage, problems = load_footage(wanted, plan.framing)
     log_problems(clips.problems + problems)
@@ -87,7 +83,7 @@ def train_cabin(architecture: str, clips: ClipSet, data: Path, out: Path, option
     )
 
     facts: dict[str, Any] = {"data": clips.kind, "view": clips.view, "split": clips.split, "recipe": plan.name}
-    facts |= {"clips": len(train), "windows": windows, "start_from": start_name}
+    facts |= {"clips": len(train), "windows": windows, "start_from": start.digest}
     made_of = [architecture, asdict(plan), [(one.reel.entry.name, one.clip.label, one.clip.part) for one in footage]]
     record = run_record(recipe, facts | {"balance": plan.balance, "mirror": plan.mirror}, made_of)
     task = CabinTask(network, plan, clips.labels, train, val or train)
@@ -106,23 +102,3 @@ def train_cabin(architecture: str, clips: ClipSet, data: Path, out: Path, option
     )
     write_model(out, config, save(plain_weights(network)))
     return config
-
-
-def _start(architecture: str, source: str | None) -> tuple[dict[str, Any], Callable[[Any], object], str | None]:
-    """The arguments that the weights need, a function that loads them, and their digest."""
-    if source in (None, "scratch"):
-        return {}, lambda network: None, None
-    path, arguments = Path(str(source)), {}
-    if path.is_dir():
-        if (config := CabinModel(path).config).architecture != architecture:
-            raise UsageError(f"{path} is {config.architecture}, which {architecture} cannot start from")
-        path, arguments = path / WEIGHTS_FILE, config.arguments
-    if architecture == "a2stnet":
-        weights = read_tensors(path)
-        return {"width": width_of(weights, path)}, partial(start_from, weights=weights, path=path), digest(path)[:12]
-    if arguments:
-        weights, arguments = read_tensors(path), {key: value for key, value in arguments.items() if key != "classes"}
-    else:
-        kinetics, arguments = read_kinetics(path)
-        weights = kinetics.state_dict()
-    return arguments, partial(load_strictly, weights=weights, path=path, kind="I3D", spared=r"fc\."), digest(path)[:12]
