@@ -38,6 +38,7 @@ from roadtell.training.cabin.recipes import Plan, choose_plan
 from roadtell.training.cabin.survey import survey
 from roadtell.training.cabin.task import CabinTask
 from roadtell.training.fit import fit
+from roadtell.training.memory import memory_kept
 from roadtell.training.options import Options
 
 ROUNDS = 9
@@ -129,7 +130,8 @@ def training_rates(clips: ClipSet, options: Options, batches: int, out: Path) ->
     footage, _ = load_footage(train, plan.framing)
     times_s.append(time.perf_counter())
     task = Shortened(A2STNet(**plan.arguments), plan, clips.labels, footage, footage[:1])
-    fit(task, recipe, torch.device("cpu"), out, str(time.time()))
+    with memory_kept():
+        fit(task, recipe, torch.device("cpu"), out, str(time.time()))
     times_s.append(time.perf_counter())
     plain_epoch(train, plan, batches, recipe.batch_size)
     decoding_s, ours_s, plain_s = np.diff([*times_s, time.perf_counter()]).tolist()

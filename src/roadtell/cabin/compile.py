@@ -50,9 +50,9 @@ def compile_network(network: nn.Module, framing: Framing, limits: Sequence[float
         save_network(to_openvino(_Whole(folded), [window[None]]), folder)
         return
     frames = window[: SHARED_STEP_FRAMES + 2]
-    past = torch.zeros(1, len(folded.stem.weight), 2, *(-(-side // 4) for side in framing.shape[1:3]))
-    save_network(to_openvino(_Early(folded), [frames, past, past.clone()]), folder, EARLY_FILE)
-    moments = [part.repeat(1, 1, framing.frames // 16 + 1, 1, 1) for part in _Early(folded)(frames, past, past)[:2]]
+    past = [torch.zeros(1, len(folded.stem.weight), *(-(-side // 4) for side in framing.shape[1:3])) for _ in range(3)]
+    save_network(to_openvino(_Early(folded), [frames, *past]), folder, EARLY_FILE)
+    moments = [part.repeat(1, 1, framing.frames // 16 + 1, 1, 1) for part in _Early(folded)(frames, *past)[:2]]
     save_network(to_openvino(_Late(folded), [part[:, :, : framing.frames // 4] for part in moments]), folder)
 
 

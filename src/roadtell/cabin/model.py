@@ -13,7 +13,7 @@ from roadtell.errors import RoadtellError, UsageError
 from roadtell.runtime.cache import built_once, entry_name
 from roadtell.runtime.model_folder import CABIN_ARCHITECTURES, CONFIG_FILE, WEIGHTS_FILE, digest, read_config
 
-_RECIPE = "1"  # raise when compile.py changes what it builds
+_RECIPE = "2"  # raise when compile.py changes what it builds
 
 
 class CabinModel:

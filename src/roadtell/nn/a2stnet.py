@@ -93,14 +93,3 @@ class A2STNet(nn.Module):
         x = self.conv1(clips.expand(-1, 3, -1, -1, -1) if clips.shape[1] == 1 else clips).relu()
         x = self.layer3(self.layer2(self.layer1(functional.max_pool3d(x, 3, 2, 1))))
         return self.classifier(x.mean((2, 3, 4)))
-
-
-def stem_on_stacked_frames(clips: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """The stem as a 2D convolution, with no padding in time. For grey clips it does a third of the work.
-
-    From (frames, batch, channels, height, width) to ((frames - 2) * batch, channels, height / 2, width / 2).
-    """
-    stacked = torch.cat([clips[:-2], clips[1:-1], clips[2:]], 2).flatten(0, 1)
-    weight = weight.sum(1, keepdim=True) if clips.shape[2] == 1 else weight
-    stacked = stacked.contiguous(memory_format=torch.channels_last)
-    return functional.conv2d(stacked, weight.transpose(1, 2).flatten(1, 2), bias, 2, 1)

@@ -10,15 +10,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from roadtell.nn.a2stnet import A2STNet, ShuffleUnit, shuffled, stem_on_stacked_frames
+from roadtell.nn.a2stnet import A2STNet, ShuffleUnit, shuffled
 
 
 def flat_logits(network: A2STNet, clips: Tensor) -> Tensor:
     """The same as `network(clips)`, gradients and running statistics included."""
-    batch, stem = len(clips), network.conv1[0]
-    assert isinstance(stem.weight, Tensor)
-    padded = functional.pad(clips.permute(2, 0, 1, 3, 4), (0, 0) * 4 + (1, 1))
-    x = functional.max_pool2d(_normed(stem_on_stacked_frames(padded, stem.weight), network.conv1[1]), 3, 2, 1)
+    batch = len(clips)
+    x = functional.max_pool2d(_normed(_stem(clips, network.conv1[0]), network.conv1[1]), 3, 2, 1)
     # With time for rows and all else for columns and channels, a 2D pool runs over time.
     _, channels, height, width = x.shape
     by_time = _last(x).reshape(1, -1, batch * height, width * channels)
@@ -29,6 +27,15 @@ def flat_logits(network: A2STNet, clips: Tensor) -> Tensor:
     for unit in network.units():
         x = _unit(unit, x, batch)
     return network.classifier(x.mean((2, 3)).unflatten(0, (-1, batch)).mean(0))
+
+
+def _stem(clips: Tensor, conv: Any) -> Tensor:
+    """Over each frame stacked with its neighbours. For grey clips it does a third of the work."""
+    frames = functional.pad(clips.permute(2, 0, 1, 3, 4), (0, 0) * 4 + (1, 1))
+    stacked = torch.cat([frames[:-2], frames[1:-1], frames[2:]], 2).flatten(0, 1)
+    weight = conv.weight.sum(1, keepdim=True) if clips.shape[1] == 1 else conv.weight
+    stacked = stacked.contiguous(memory_format=torch.channels_last)
+    return functional.conv2d(stacked, weight.transpose(1, 2).flatten(1, 2), None, 2, 1)
 
 
 def _unit(unit: ShuffleUnit, x: Tensor, batch: int) -> Tensor:

@@ -1,21 +1,30 @@
 """An A²STNet recast for inference: norms folded, INT8 where asked, and early layers that a stream can share.
 
 Attention averages over the whole window, so only what comes before the first unit's last convolution is the same in
-windows that overlap. That part is `early`, or `early_step` in a stream, and the rest is `late`.
+windows that overlap. That part is `early`, or `early_step` in a stream, and the rest is `late`. The early layers take
+a frame at a time, which keeps their large maps in the processor's cache.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from functools import reduce
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 from torch.nn.utils import fuse_conv_bn_weights
 
-from roadtell.nn.a2stnet import A2STNet, ShuffleUnit, halved, shuffled, stem_on_stacked_frames
+from roadtell.nn.a2stnet import GROUPS, A2STNet, ShuffleUnit, halved, shuffled
 
 # With all eight bits, a sum of two products can overflow on CPUs without VNNI, and results would differ by machine.
 _WEIGHT_LIMIT = 63
+
+T = TypeVar("T")
+
+
+class _Pooled(NamedTuple):
+    plain: Tensor
+    mixed: Tensor  # by the first unit's first convolution
 
 
 class _Rounding(nn.Module):
@@ -61,9 +70,8 @@ class _Conv(nn.Module):
         zeros = torch.zeros(len(self.scales), dtype=torch.int32, device=self.scales.device)
         return torch.fake_quantize_per_channel_affine(self.weight, self.scales, zeros, 0, -127, 127)
 
-    def forward(self, x: Tensor, pad_time: bool = True) -> Tensor:
-        padding = self.padding if pad_time else (0, *self.padding[1:])
-        return functional.conv3d(x, self.rounded(), self.bias, self.stride, padding, groups=self.groups)
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.conv3d(x, self.rounded(), self.bias, self.stride, self.padding, groups=self.groups)
 
 
 class _Unit(nn.Module):
@@ -72,25 +80,25 @@ class _Unit(nn.Module):
         self.stride, self.attention = unit.stride, unit.attention
         self.first, self.second = _Conv(unit.conv1, unit.bn1), _Conv(unit.conv2, unit.bn2)
         self.third = _Conv(unit.conv3, unit.bn3)
+        # The shuffle comes after the depthwise convolution here, where a stride has left an eighth as much to move.
+        places = shuffled(torch.arange(len(self.second.weight)), 0).argsort()
+        self.second.weight, self.second.bias = (nn.Parameter(one[places]) for one in self.second.parameters())
         self.after_first, self.after_second, self.after_all = _Rounding(), _Rounding(signed=True), _Rounding()
-
-    def narrow(self, x: Tensor, pad_time: bool = True) -> Tensor:
-        y = self.after_first(self.first(x).relu())
-        return self.second(shuffled(y.permute(0, 2, 3, 4, 1), 4).permute(0, 4, 1, 2, 3), pad_time)
 
     def widen(self, narrow: Tensor, kept: Tensor) -> Tensor:
         narrow = self.after_second(narrow)
-        y = self.third(narrow)
+        y = self.third(_shuffled_quickly(narrow))
         if self.attention:
             # The mean of a linear map is the map of the mean, which has a quarter as much to read.
-            means = self.third(narrow.mean((2, 3, 4), keepdim=True))
+            means = self.third(shuffled(narrow.mean((2, 3, 4)))[..., None, None, None])
             y = y * self.attention(means.flatten(1))[..., None, None, None]
         if self.stride == 1:
             return self.after_all((y + kept).relu())
         return torch.cat([self.after_all(y.relu()), self.after_all(kept)], 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.widen(self.narrow(x), x if self.stride == 1 else halved(x))
+        narrow = self.second(self.after_first(self.first(x).relu()))
+        return self.widen(narrow, x if self.stride == 1 else halved(x))
 
 
 class FoldedA2STNet(nn.Module):
@@ -106,21 +114,23 @@ class FoldedA2STNet(nn.Module):
         return self.late(*self.early(clip))
 
     def early(self, clip: Tensor) -> tuple[Tensor, Tensor]:
-        return self._entered(_pooled(self._stem(clip, 1, 1)))
+        stems = [self._stem(taps) for taps in _threes([None, *clip.split(1), None], 1)]
+        pooled = [self._pooled(taps) for taps in _threes([None, *stems, None], 2)]
+        return self._entered(_threes([None, *pooled, None], 2))
 
-    def early_step(self, frames: Tensor, past_stem: Tensor, past_pooled: Tensor) -> tuple[Tensor, ...]:
-        """`early` for the eight new frames of a stream, given with the two before them.
+    def early_step(self, frames: Tensor, *past: Tensor) -> tuple[Tensor, ...]:
+        """`early` for the eight new frames of a stream, given with the two before them and the last step's past.
 
         Each of its two results has four moments: one for a window that starts with these frames, two for windows that
-        hold them and the frames before, and one for a window that ends with them. The new pasts follow.
+        hold them and the frames before, and one for a window that ends with them. The new past follows.
         """
-        stem = torch.cat([past_stem, self._stem(frames, 0, 1)], 2)
-        pooled = torch.cat([past_pooled, _pooled(stem, pad_time=False)], 2)
+        each = frames.split(1)
+        stems = [past[0], None, *(self._stem(taps) for taps in _threes([*each, None], 1))]
+        pooled = [*map(self._mixed, past[1:]), *(self._pooled(taps) for taps in _threes(stems, 2))]
         # At both levels, moment 3 is the first of the new frames. Only that one changes when a window starts there.
-        first_pooled = _pooled(torch.cat([self._stem(frames[2:4], 1, 0), stem[:, :, 4:5]], 2))
-        start = self._entered(torch.cat([first_pooled, pooled[:, :, 4:5]], 2))
-        rest = self.entry.narrow(pooled, pad_time=False), halved(pooled[:, :, 1:])
-        return *(torch.cat(pair, 2) for pair in zip(start, rest, strict=True)), stem[:, :, -3:-1], pooled[:, :, -3:-1]
+        first = self._pooled([None, self._stem([None, *each[2:4]]), stems[4]])
+        narrow, kept = self._entered([[None, first, pooled[4]], *_threes(pooled, 2)])
+        return narrow, kept, _highest(stems[-3:-1]), pooled[-3].plain, pooled[-2].plain
 
     def late(self, narrow: Tensor, kept: Tensor) -> Tensor:
         return self.classifier(self.others(self.entry.widen(narrow, kept)).mean((2, 3, 4)))[0]
@@ -150,14 +160,46 @@ class FoldedA2STNet(nn.Module):
     def _roundings(self) -> list[_Rounding]:
         return [one for one in self.modules() if isinstance(one, _Rounding) and one is not self.entry.after_first]
 
-    def _stem(self, frames: Tensor, before: int, after: int) -> Tensor:
-        padded = functional.pad(frames, (0, 0, 0, 0, 0, 0, before, after))
-        x = stem_on_stacked_frames(padded[:, None], self.stem.weight, self.stem.bias).relu()
-        return functional.max_pool2d(x, 3, 2, 1).transpose(0, 1)[None]
+    def _stem(self, taps: Sequence[Tensor | None]) -> Tensor:
+        """Over stacked frames. For grey ones it does a third of the work."""
+        present = {tap: frame for tap, frame in enumerate(taps) if frame is not None}
+        weight = self.stem.weight.sum(1, keepdim=True) if present[1].shape[1] == 1 else self.stem.weight
+        weight = torch.cat([weight[:, :, tap] for tap in present], 1)
+        x = functional.conv2d(torch.cat(list(present.values()), 1), weight, self.stem.bias, 2, 1)
+        return functional.max_pool2d(x.relu(), 3, 2, 1)
 
-    def _entered(self, pooled: Tensor) -> tuple[Tensor, Tensor]:
-        return self.entry.narrow(pooled), halved(pooled)
+    def _pooled(self, taps: Sequence[Tensor | None]) -> _Pooled:
+        return self._mixed(_highest(taps))
+
+    def _mixed(self, frame: Tensor) -> _Pooled:
+        conv = self.entry.first
+        return _Pooled(frame, functional.conv2d(frame, conv.weight[:, :, 0], conv.bias, groups=conv.groups).relu())
+
+    def _entered(self, moments: Iterable[Sequence[_Pooled | None]]) -> tuple[Tensor, Tensor]:
+        conv, narrow, kept = self.entry.second, [], []
+        for taps in moments:
+            parts = (
+                functional.conv2d(frame.mixed, conv.weight[:, :, tap], None, 2, 1, groups=conv.groups)
+                for tap, frame in enumerate(taps)
+                if frame is not None
+            )
+            narrow.append(reduce(torch.add, parts) + conv.bias[:, None, None])
+            pair = [functional.avg_pool2d(frame.plain, 3, 2, 1) for frame in taps[1:] if frame is not None]
+            kept.append((pair[0] + pair[-1]) / 2)
+        return torch.stack(narrow, 2), torch.stack(kept, 2)
 
 
-def _pooled(stem: Tensor, pad_time: bool = True) -> Tensor:
-    return functional.max_pool3d(stem, (3, 1, 1), (2, 1, 1), (int(pad_time), 0, 0))
+def _shuffled_quickly(x: Tensor) -> Tensor:
+    """As the one order of four axes for which OpenVINO has a fast kernel."""
+    last = x.permute(0, 2, 3, 4, 1)
+    dealt = last.reshape(-1, GROUPS, 1, x.shape[1] // GROUPS).permute(0, 3, 1, 2)
+    return dealt.reshape(last.shape).permute(0, 4, 1, 2, 3)
+
+
+def _threes(moments: Sequence[T], stride: int) -> list[Sequence[T]]:
+    """What each place of a kernel of three meets. None is padding."""
+    return [moments[start : start + 3] for start in range(0, len(moments) - 2, stride)]
+
+
+def _highest(frames: Sequence[Tensor | None]) -> Tensor:
+    return reduce(torch.maximum, [frame for frame in frames if frame is not None])

@@ -26,6 +26,7 @@ from roadtell.training.cabin.survey import survey
 from roadtell.training.cabin.task import CabinTask
 from roadtell.training.checkpoint import plain_weights
 from roadtell.training.data import log_problems
+from roadtell.training.memory import memory_kept
 from roadtell.training.options import Options, run_record, run_training
 
 logger = logging.getLogger(__name__)
@@ -88,7 +89,8 @@ def train_cabin(architecture: str, clips: ClipSet, data: Path, out: Path, option
     record = run_record(recipe, facts | {"balance": plan.balance, "mirror": plan.mirror}, made_of)
     task = CabinTask(network, plan, clips.labels, train, val or train)
     seen = (one.clip.person or one.clip.name for one in train)
-    record, validation = run_training(task, recipe, options, out, record, seen)
+    with memory_kept():
+        record, validation = run_training(task, recipe, options, out, record, seen)
 
     limits, trial = choose_int8(network, clips.labels, train, val or train, validation.scores)
     config = ModelConfig(
