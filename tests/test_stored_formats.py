@@ -5,8 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+import torch
 
 import roadtell
+from roadtell.cabin.networks import load_cabin_network, normalized
+from roadtell.nn.a2stnet_folded import FoldedA2STNet
 
 FORMAT_1 = Path(__file__).parent / "stored" / "format_1"
 
@@ -22,3 +25,16 @@ def test_results_from_before_explanations_open_whole():
     events = roadtell.read_results(FORMAT_1 / "events.json").events
     stored = json.loads((FORMAT_1 / "events.json").read_text())["events"]
     assert json.loads(json.dumps(list(map(asdict, events)))) == [event | {"influences": []} for event in stored]
+
+
+@torch.no_grad()
+def test_a_stored_cabin_model_scores_as_it_did_in_float32_and_int8():
+    model = roadtell.load_model(FORMAT_1 / "a2stnet")
+    assert (model.framing.shape, model.normal_labels) == ((4, 24, 32, 3), {"reversed"})
+    window = torch.full(model.framing.shape, 60, dtype=torch.uint8)
+    for frame, top in enumerate((16, 12, 7, 3)):
+        window[frame, top : top + 5, 14:19] = torch.tensor([240, 200, 170])
+    folded = FoldedA2STNet(load_cabin_network(model.folder))
+    assert folded(normalized(window)).tolist() == pytest.approx([1.5274, -1.5765], abs=1e-3)
+    folded.round_to_int8(model.int8_limits)
+    assert folded(normalized(window)).tolist() == pytest.approx([1.5274, -1.5765], abs=0.03)

@@ -191,6 +191,13 @@ def test_class_folders_keep_their_own_parts_and_get_a_val(tmp_path, caplog):
     assert all(len(parts) == 1 for parts in sides(read_clips(tmp_path, split="person")).values())
 
 
+def test_linked_classes_are_read_and_our_own_output_is_no_class(tmp_path):
+    data = touch(tmp_path / "data", "eat/a.mp4", "model/config.json", "model/curves.png")
+    touch(data, "results/events.json", "results/pictures/a/1.jpg")
+    (data / "drive").symlink_to(touch(tmp_path / "elsewhere", "a.mp4"), target_is_directory=True)
+    assert read_clips(data).labels == ("drive", "eat")
+
+
 @pytest.mark.parametrize(
     ("name", "person"),
     [("c0/p012.mp4", "p12"), ("Rear_user_id_24026_3.MP4", "userid24026"), ("clip_3.mp4", None), ("top1.mp4", None)],

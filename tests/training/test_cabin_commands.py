@@ -167,6 +167,9 @@ def test_driveandact_is_trained_and_scored_on_each_split(work, tmp_path, capsys,
     options = {"split": "all", "start_from": tmp_path / "k.pth", "epochs": 1, "frames": 4}
     config = roadtell.train("a2stnet", tmp_path, out := tmp_path / "models", **options)
     assert (config.training["style"], config.preprocessing["colour"], config.arguments["width"]) == ("sgd", False, 0.25)
+    written = (out / "split_0" / "model.safetensors").stat().st_mtime_ns
+    assert roadtell.train("a2stnet", tmp_path, out, **options) == config
+    assert (out / "split_0" / "model.safetensors").stat().st_mtime_ns == written
     result = roadtell.evaluate(out, tmp_path, cost=False)
     accuracies = [result["splits"][split]["mean_class_accuracy"] for split in "012"]
     assert result["mean_class_accuracy"] == pytest.approx(np.mean(accuracies), abs=1e-4) and result["clips"] == 24

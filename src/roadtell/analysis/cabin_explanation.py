@@ -25,9 +25,10 @@ def explain_window(reader: VideoReader, model: CabinModel, at_s: float, label: s
         raise UsageError(f"{reader.path}: it has no moment at {at_s:g} s, being {duration_s:.1f} s long")
     length_s = min(framing.window_s, duration_s)
     start_s = min(max(at_s - length_s / 2, 0), duration_s - length_s)
-    times_s = (
-        start_s + np.arange(framing.frames) * length_s / framing.frames + (framing.frames == 1) * length_s / 2
-    ).tolist()
+    offsets_s = (
+        np.arange(framing.frames) * length_s / framing.frames if framing.frames > 1 else np.array([length_s / 2])
+    )
+    times_s = (start_s + offsets_s).tolist()
     pictures = [image for _, image in pictures_at(reader.path, times_s, framing.decoded_pixels(*size))]
     if reason := why_unreadable(pictures[len(pictures) // 2]):
         raise RoadtellError(f"{reader.path}: {at_s:g} s cannot be judged: {reason}")

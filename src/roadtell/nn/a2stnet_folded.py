@@ -28,7 +28,7 @@ class _Pooled(NamedTuple):
 
 
 class _Rounding(nn.Module):
-    """To 256 levels up to `limit`. Until it has one, it only notes the largest value."""
+    """To 256 levels up to `limit`. Until it has one it changes nothing, and can note the largest values."""
 
     def __init__(self, signed: bool = False) -> None:
         super().__init__()
@@ -148,7 +148,7 @@ class FoldedA2STNet(nn.Module):
         return [float(f"{max(torch.stack(largest).max().item(), 1e-4):.4g}") for largest in notes]
 
     def round_to_int8(self, limits: Sequence[float]) -> None:
-        """Everything in `late`. The early layers cost little once shared, and suffer most from rounding."""
+        """Everything in `late`. The order of `limits` is that of `_roundings`, and is part of stored models."""
         for rounding, limit in zip(self._roundings(), limits, strict=True):
             rounding.limit = limit
         for unit in (module for module in self.modules() if isinstance(module, _Unit)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from roadtell.files import held_folder
 from roadtell.runtime.model_folder import CABIN_ARCHITECTURES, CONFIG_FILE, ModelConfig, read_config
 from roadtell.training.agents import train_agents
 from roadtell.training.backbone import train_backbone
-from roadtell.training.cabin.train import sets_to_train, train_cabin
+from roadtell.training.cabin.train import EVERY_SPLIT, sets_to_train, train_cabin
 from roadtell.training.checkpoint import discard
 from roadtell.training.data import Data
 from roadtell.training.fit import choose_device
@@ -55,7 +55,10 @@ def train(
     if isinstance(architecture, str) and architecture in CABIN_ARCHITECTURES:
         for clips, folder in sets_to_train(source.path, Path(out), source.choice, split, settings.view):
             with _model_folder(folder):
-                config = train_cabin(architecture, clips, source.path, folder, settings)
+                # The splits that a stopped run had finished are not trained again.
+                config = train_cabin(
+                    architecture, clips, source.path, folder, replace(settings, reuse=split == EVERY_SPLIT)
+                )
         return config
     with _model_folder(out := Path(out)):
         if architecture == "agents":

@@ -10,13 +10,15 @@ from roadtell.datasets.cabin.clips import IMAGE_SUFFIXES, ClipSet
 from roadtell.datasets.cabin.intervals import read_interval_clips
 from roadtell.datasets.cabin.people import with_parts
 from roadtell.datasets.cabin.statefarm import LIST_FILE, read_statefarm
-from roadtell.datasets.folders import files_below
+from roadtell.datasets.folders import entries, files_below
 from roadtell.datasets.names import chosen
 from roadtell.datasets.sources import interval_table
+from roadtell.datasets.splits import part_named
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.video.finding import VIDEO_SUFFIXES
 
 _FOOTAGE = VIDEO_SUFFIXES | IMAGE_SUFFIXES
+_OUR_OWN = ("config.json", "figures.json", "events.json")
 
 
 def read_clips(
@@ -30,13 +32,23 @@ def read_clips(
     return replace(clips, labels=kept, clips=[clip for clip in clips.clips if clip.label in kept])
 
 
+def _files(folder: Path) -> list[Path]:
+    """Through links to parts and classes too, and without roadtell's own results, whose pictures are no class."""
+    inner = [path for path in entries(folder) if path.is_dir()]
+    inner += [path for outer in inner if part_named(outer.name) for path in entries(outer) if path.is_dir()]
+    roots = [folder, *(path for path in inner if path.is_symlink())]
+    files = sorted({path for root in roots for path in files_below(root, _FOOTAGE | {".csv", ".json"})})
+    ours = {path.parent for path in files if path.name in _OUR_OWN} - {folder}
+    return [path for path in files if ours.isdisjoint(path.parents)] if ours else files
+
+
 def _read(path: Path, split: str | None, view: str | None) -> ClipSet:
     if not path.exists():
         raise RoadtellError(f"{path}: No such file or directory")
     is_state_farm = path.name.casefold() == LIST_FILE
     if path.is_dir() or is_state_farm or driveandact.is_label_file(path) or dmd.is_label_file(path):
         folder = path if path.is_dir() else path.parent
-        files = files_below(folder, _FOOTAGE | {".csv", ".json"})
+        files = _files(folder)
         if any(map(driveandact.is_label_file, files)):
             return driveandact.read_driveandact(folder, files, view, split)
         if any(map(dmd.is_label_file, files)):

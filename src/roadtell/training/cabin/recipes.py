@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from roadtell.cabin.framing import MIN_SIDE_PX, MIN_WINDOW_S, Framing
 from roadtell.cabin.labels import STATE_FARM
 from roadtell.datasets.cabin.clips import ClipSet
@@ -19,8 +21,8 @@ _WINDOW_S = 3.0
 _PAPER_SIDE_PX, _PAPER_CROP_SHARE, _PAPER_FRAMES = 224, 0.875, 64
 _SMALL_PIXELS, _SMALL_FRAMES = 128 * 96, 8
 _I3D_MIN_SIDE_PX = 32
-_VIEWS_A_WINDOW, _SHORT_EPOCH = 8, 4000
-_SMALL_WINDOWS, _SMALL_EPOCHS = 64_000, (10, 25)
+_VIEWS_A_WINDOW, _SHORT_EPOCH, _USUAL_EPOCHS = 8, 4000, 25
+_TOTAL_WINDOWS, _EPOCHS = (12_000, 64_000), (10, 100)  # the least and the most of each
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,8 @@ class Plan:
     def recipe(self, architecture: str, windows: int) -> Recipe:
         if self.is_paper:
             return Recipe(250, 8, 0.04, 1e-3, "sgd", patience=0, seed=20)
-        epochs = min(max(round(_SMALL_WINDOWS / self.epoch_windows(windows)), _SMALL_EPOCHS[0]), _SMALL_EPOCHS[1])
+        total = np.clip(_USUAL_EPOCHS * self.epoch_windows(windows), *_TOTAL_WINDOWS)
+        epochs = int(np.clip(round(total / self.epoch_windows(windows)), *_EPOCHS))
         if architecture == "i3d":  # too wide for Muon on a CPU
             return Recipe(epochs, 32, 1e-3, 0.05, "ours", patience=0, seed=20)
         return Recipe(epochs, 32, 4e-3, 0.2, "muon", patience=0, seed=20)

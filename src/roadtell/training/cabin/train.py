@@ -17,7 +17,7 @@ from roadtell.datasets.cabin.sources import read_clips
 from roadtell.datasets.labelled import LabelChoice
 from roadtell.datasets.names import chosen
 from roadtell.errors import RoadtellError, UsageError
-from roadtell.runtime.model_folder import ModelConfig, write_model
+from roadtell.runtime.model_folder import CONFIG_FILE, ModelConfig, read_config, write_model
 from roadtell.training.cabin.footage import load_footage
 from roadtell.training.cabin.int8 import choose_int8
 from roadtell.training.cabin.recipes import choose_plan
@@ -46,6 +46,8 @@ def sets_to_train(
         return
     if not (numbers := read_clips(data, choice.labels, None, view).splits):
         raise UsageError(f"--split {EVERY_SPLIT} is for Drive&Act, and {data} has one split")
+    if (out / CONFIG_FILE).exists():
+        raise UsageError(f"{out}: it holds one model, which would hide those of the splits; choose another folder")
     for number in numbers:
         logger.info("Split %s", number)
         yield read_clips(data, choice.labels, number, view), out / SPLIT_FOLDER.format(number)
@@ -69,6 +71,8 @@ def train_cabin(architecture: str, clips: ClipSet, data: Path, out: Path, option
         raise RoadtellError(f"{data}: fewer than two classes of its training part can be read")
     if unseen := [label for label in clips.labels if label not in counts]:
         logger.warning("no training clip shows %s, which cannot be learnt", ", ".join(unseen))
+    if not normal:
+        logger.info("No label is known to mean plain driving, so each will raise events; --normal names such labels")
     if not val:
         logger.warning("%s has too few people or files to set any aside, so validation is on training clips", data)
     windows = sum(one.windows for one in train)
@@ -84,9 +88,16 @@ def train_cabin(architecture: str, clips: ClipSet, data: Path, out: Path, option
     )
 
     facts: dict[str, Any] = {"data": clips.kind, "view": clips.view, "split": clips.split, "recipe": plan.name}
-    facts |= {"clips": len(train), "windows": windows, "start_from": start.digest}
+    facts |= {"clips": len(train), "windows": windows, "start_from": start.digest, "normal_labels": normal}
     made_of = [architecture, asdict(plan), [(one.reel.entry.name, one.clip.label, one.clip.part) for one in footage]]
     record = run_record(recipe, facts | {"balance": plan.balance, "mirror": plan.mirror}, made_of)
+    if (
+        options.reuse
+        and (out / CONFIG_FILE).exists()
+        and (done := read_config(out)).training.get("run") == record["run"]
+    ):
+        logger.info("%s is trained already", out)
+        return done
     task = CabinTask(network, plan, clips.labels, train, val or train)
     seen = (one.clip.person or one.clip.name for one in train)
     with memory_kept():
@@ -100,7 +111,7 @@ def train_cabin(architecture: str, clips: ClipSet, data: Path, out: Path, option
         [_THRESHOLD] * len(clips.labels),
         plan.framing.step_s,
         asdict(plan.framing) | {"int8_limits": limits},
-        record | trial | {"normal_labels": normal},
+        record | trial,
     )
     write_model(out, config, save(plain_weights(network)))
     return config
