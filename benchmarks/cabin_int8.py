@@ -23,7 +23,7 @@ from roadtell.training.cabin.footage import load_footage
 from roadtell.training.cabin.int8 import calibrate
 
 STAGES = {
-    "wide": {"width": 2, "epochs": 4},
+    "wide": {"width": 2, "epochs": 3},
     "large": {"size": 224, "frames": 4, "epochs": 1, "batch_size": 16},
     "paper": {"size": 224, "frames": 64, "epochs": 1, "recipe": "paper", "batch_size": 4, "learning_rate": 0.002},
 }

@@ -7,9 +7,12 @@ The minute is the one that speed.py makes. Weights are untrained, which does not
 machine.
 """
 
+import json
+import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
@@ -22,7 +25,7 @@ import cv2
 import numpy as np
 import openvino as ov
 import torch
-from common import ROADTELL, data_folder, run_measured, save
+from common import ROADTELL, data_folder, save
 from safetensors.torch import save as as_bytes
 
 import roadtell
@@ -41,7 +44,7 @@ from roadtell.training.fit import fit
 from roadtell.training.memory import memory_kept
 from roadtell.training.options import Options
 
-ROUNDS = 9
+ROUNDS, RUNS_A_ROUND = 5, 7
 
 
 def paper_sized_model(folder: Path, colour: bool, int8: bool) -> Path:
@@ -81,10 +84,10 @@ def window_times(work: Path) -> dict[str, object]:
     times_ms: dict[str, list[float]] = {name: [] for name in steps}
     for _ in range(ROUNDS):
         for name, step in steps.items():
-            step()  # the others have just emptied the processor's caches
-            start_s = time.perf_counter()
-            step()
-            times_ms[name].append(1000 * (time.perf_counter() - start_s))
+            for _ in range(RUNS_A_ROUND):
+                start_s = time.perf_counter()
+                step()
+                times_ms[name].append(1000 * (time.perf_counter() - start_s))
     medians = {name: round(statistics.median(own), 1) for name, own in times_ms.items()}
     return {"ms": medians, "times_ours": {name: round(ms / medians["ours"], 2) for name, ms in medians.items()}}
 
@@ -105,19 +108,22 @@ def decoded_window(clip: Clip, framing: Framing, rng: np.random.Generator) -> to
     return torch.from_numpy(np.stack(frames + frames[-1:] * len(wanted_s))).permute(3, 0, 1, 2).float() - 110
 
 
-def plain_epoch(clips: Sequence[Clip], plan: Plan, batches: int, size: int) -> None:
-    """The network as defined, with no distortions, validation or checkpoints."""
+def plain_epoch(clips: Sequence[Clip], plan: Plan, batches: int, size: int) -> list[float]:
+    """The network as defined, with no distortions. Gives the time at which each batch was ready."""
     network, rng = A2STNet(**plan.arguments), np.random.default_rng(0)
     optimizer = torch.optim.SGD(network.parameters(), 0.01, 0.9)
+    ready_s = []
     for _ in range(batches):
         windows = torch.stack([decoded_window(clips[row], plan.framing, rng) for row in rng.choice(len(clips), size)])
+        ready_s.append(time.perf_counter())
         optimizer.zero_grad()
         torch.nn.functional.cross_entropy(network(windows), torch.zeros(size, dtype=torch.long)).backward()
         optimizer.step()
+    return ready_s
 
 
 def training_rates(clips: ClipSet, options: Options, batches: int, out: Path) -> dict[str, float]:
-    """Windows a second. Ours goes through the whole loop, with one clip to validate on."""
+    """Windows a second, once the first batch has warmed each loop up."""
     train = [clip for clip in clips.clips if clip.part == "train"]
     plan = choose_plan("a2stnet", clips, survey(train), options, {})
     recipe = replace(plan.recipe("a2stnet", 1), epochs=1)
@@ -126,17 +132,26 @@ def training_rates(clips: ClipSet, options: Options, batches: int, out: Path) ->
         def batches(self, rng: np.random.Generator, size: int) -> list:
             return [(rng.choice(len(footage), size), number) for number in range(batches)]
 
-    times_s = [time.perf_counter()]
+        def loss(self, *tensors: torch.Tensor) -> torch.Tensor:
+            ready_s.append(time.perf_counter())
+            return super().loss(*tensors)
+
+    start_s, ready_s = time.perf_counter(), []
     footage, _ = load_footage(train, plan.framing)
-    times_s.append(time.perf_counter())
+    decoding_s = time.perf_counter() - start_s
+    plain_ready_s = plain_epoch(train, plan, batches, recipe.batch_size)
     task = Shortened(A2STNet(**plan.arguments), plan, clips.labels, footage, footage[:1])
     with memory_kept():
         fit(task, recipe, torch.device("cpu"), out, str(time.time()))
-    times_s.append(time.perf_counter())
-    plain_epoch(train, plan, batches, recipe.batch_size)
-    decoding_s, ours_s, plain_s = np.diff([*times_s, time.perf_counter()]).tolist()
-    ours, plain = (round(batches * recipe.batch_size / time_s, 2) for time_s in (ours_s, plain_s))
-    return {"plain": plain, "ours": ours, "ratio": round(plain_s / ours_s, 2), "decoding_once_s": round(decoding_s, 1)}
+    ours, plain = (recipe.batch_size / np.diff(own[1:]).mean() for own in (ready_s, plain_ready_s))
+    figures = {"plain": plain, "ours": ours, "ratio": ours / plain, "decoding_once_s": decoding_s}
+    return {name: round(float(value), 2) for name, value in figures.items()}
+
+
+def measured_apart(command: list[str | Path]) -> dict[str, float]:
+    """From a small process, since a child's peak memory starts at its parent's."""
+    script = "import common, json, sys; print(json.dumps(common.run_measured(sys.argv[1:])))"
+    return json.loads(subprocess.check_output([sys.executable, "-c", script, *command], cwd=Path(__file__).parent))
 
 
 def ffmpeg(out: Path, *arguments: str | Path) -> Path:
@@ -145,6 +160,8 @@ def ffmpeg(out: Path, *arguments: str | Path) -> Path:
 
 
 def main(work: Path, minute: Path) -> None:
+    work.mkdir(parents=True, exist_ok=True)
+    os.environ["ROADTELL_CACHE"] = tempfile.mkdtemp(dir=work)  # so that decoding is timed
     figures: dict[str, object] = {"window": window_times(work)}
     grey = ["-vf", "scale=1280:1024,hue=s=0", "-preset", "veryfast", "-g", "30"]
     infrared = ffmpeg(work / "infrared.mp4", "-i", minute, *grey)
@@ -152,9 +169,9 @@ def main(work: Path, minute: Path) -> None:
     large = ClipSet("Drive&Act", ("a", "b"), chunks)
     small = read_clips(data_folder() / "cabin" / "statefarm_sequences")
     figures["training"] = {
-        "small_recipe_80x60": training_rates(small, Options(), 60, work / "run"),
+        "small_recipe_80x60": training_rates(small, Options(), 40, work / "run"),
         "small_recipe_1280x1024": training_rates(large, Options(recipe="small"), 8, work / "run"),
-        "paper_recipe_1280x1024": training_rates(large, Options(), 4, work / "run"),
+        "paper_recipe_1280x1024": training_rates(large, Options(), 5, work / "run"),
     }
     videos = {
         "minute": minute,
@@ -162,9 +179,9 @@ def main(work: Path, minute: Path) -> None:
         "four_seconds": ffmpeg(work / "short.mp4", "-i", minute, "-t", "4", "-c", "copy"),
     }
     analyze = [*ROADTELL, "analyze", "--cabin-model", work / "ours", "--out", work / "results"]
-    figures["analyze"] = {name: run_measured([*analyze, video]) for name, video in videos.items()}
+    figures["analyze"] = {name: measured_apart([*analyze, video]) for name, video in videos.items()}
     save("cabin_speed", figures)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), Path(sys.argv[2]))
+    main(*(Path(argument).resolve() for argument in sys.argv[1:3]))

@@ -138,6 +138,12 @@ def test_driveandact_gets_the_papers_recipe_and_a_small_set_its_own_size():
     assert [plan("State Farm", Survey(64, 48, True, 0), name).framing.frames for name in ("a2stnet", "i3d")] == [1, 8]
 
 
+def test_the_batch_shrinks_to_fit_in_memory():
+    large = plan("DMD", Survey(1280, 720, True, 3), frames=64, size=224, width=2)
+    assert [large.recipe("a2stnet", 99, device).batch_size for device in ("cpu", "cuda")] == [4, 8]
+    assert plan("DMD", Survey(1280, 720, True, 3)).recipe("a2stnet", 99).batch_size == 32
+
+
 @pytest.mark.parametrize("labels", [("c0", "c1"), ("drinking", "Texting Left")])
 def test_labels_that_tell_left_from_right_are_never_mirrored(labels):
     assert not plan("DMD", Survey(80, 60, True, 3), labels=labels).mirror

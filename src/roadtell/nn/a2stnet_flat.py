@@ -44,7 +44,8 @@ def _unit(unit: ShuffleUnit, x: Tensor, batch: int) -> Tensor:
     y = _normed(_pointwise(y, unit.conv3), unit.bn3)
     if unit.attention:
         by_clip = _last(y).unflatten(0, (-1, batch))
-        y = _first((by_clip * unit.attention(by_clip.mean((0, 2, 3)))[:, None, None]).flatten(0, 1))
+        means = by_clip.sum((0, 2, 3)) / (by_clip.numel() // (batch * y.shape[1]))  # `mean` divides a whole gradient
+        y = _first((by_clip * unit.attention(means)[:, None, None]).flatten(0, 1))
     if unit.stride == 1:
         return (y + x).relu_()
     even, odd = _even_and_odd(functional.avg_pool2d(x, 3, 2, 1), batch)
@@ -69,7 +70,9 @@ def _depthwise(x: Tensor, weight: Tensor, stride: int, batch: int) -> Tensor:
 
 def _even_and_odd(x: Tensor, batch: int) -> tuple[Tensor, Tensor]:
     frames = _last(x).unflatten(0, (-1, batch))
-    return _first(frames[::2].flatten(0, 1)), _first(frames[1::2].flatten(0, 1))
+    # Unbinding has the cheaper gradient.
+    even, odd = (frames[::2], frames[1::2]) if len(frames) % 2 else frames.unflatten(0, (-1, 2)).unbind(1)
+    return _first(even.flatten(0, 1)), _first(odd.flatten(0, 1))
 
 
 def _pointwise(x: Tensor, conv: Any) -> Tensor:

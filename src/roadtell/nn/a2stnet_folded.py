@@ -98,7 +98,9 @@ class _Unit(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         narrow = self.second(self.after_first(self.first(x).relu()))
-        return self.widen(narrow, x if self.stride == 1 else halved(x))
+        # A pool of one changes nothing, but keeps OpenVINO from storing a float32 copy of the rounded input.
+        kept = halved(x) if self.stride > 1 else functional.max_pool3d(x, 1) if self.after_all.limit else x
+        return self.widen(narrow, kept)
 
 
 class FoldedA2STNet(nn.Module):

@@ -22,6 +22,8 @@ _PAPER_SIDE_PX, _PAPER_CROP_SHARE, _PAPER_FRAMES = 224, 0.875, 64
 _SMALL_PIXELS, _SMALL_FRAMES = 128 * 96, 8
 _I3D_MIN_SIDE_PX = 32
 _VIEWS_A_WINDOW, _SHORT_EPOCH, _USUAL_EPOCHS = 8, 4000, 25
+_BYTES_A_PIXEL = 280  # of the maps that training keeps in float32, at width 1
+_BATCH_BYTES = {"cpu": 8e9, "cuda": 16e9}  # a GPU keeps them at half the size
 _TOTAL_WINDOWS, _EPOCHS = (12_000, 64_000), (10, 100)  # the least and the most of each
 
 
@@ -41,14 +43,16 @@ class Plan:
         """A small set is seen several times an epoch, each time cut and distorted anew."""
         return windows if self.is_paper else max(min(_VIEWS_A_WINDOW * windows, _SHORT_EPOCH), windows)
 
-    def recipe(self, architecture: str, windows: int) -> Recipe:
+    def recipe(self, architecture: str, windows: int, device: str = "cpu") -> Recipe:
+        window_bytes = _BYTES_A_PIXEL * math.prod(self.framing.shape[:3]) * self.arguments.get("width", 2)
+        batch = int(np.clip(_BATCH_BYTES[device] // window_bytes, 1, 8 if self.is_paper else 32))
         if self.is_paper:
-            return Recipe(250, 8, 0.04, 1e-3, "sgd", patience=0, seed=20)
+            return Recipe(250, batch, 0.04, 1e-3, "sgd", patience=0, seed=20)
         total = np.clip(_USUAL_EPOCHS * self.epoch_windows(windows), *_TOTAL_WINDOWS)
         epochs = int(np.clip(round(total / self.epoch_windows(windows)), *_EPOCHS))
         if architecture == "i3d":  # too wide for Muon on a CPU
-            return Recipe(epochs, 32, 1e-3, 0.05, "ours", patience=0, seed=20)
-        return Recipe(epochs, 32, 4e-3, 0.2, "muon", patience=0, seed=20)
+            return Recipe(epochs, batch, 1e-3, 0.05, "ours", patience=0, seed=20)
+        return Recipe(epochs, batch, 4e-3, 0.2, "muon", patience=0, seed=20)
 
 
 def choose_plan(architecture: str, clips: ClipSet, seen: Survey, options: Options, start: dict[str, Any]) -> Plan:

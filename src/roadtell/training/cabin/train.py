@@ -26,6 +26,7 @@ from roadtell.training.cabin.survey import survey
 from roadtell.training.cabin.task import CabinTask
 from roadtell.training.checkpoint import plain_weights
 from roadtell.training.data import log_problems
+from roadtell.training.fit import choose_device
 from roadtell.training.memory import memory_kept
 from roadtell.training.options import Options, run_record, run_training
 
@@ -76,7 +77,7 @@ def train_cabin(architecture: str, clips: ClipSet, data: Path, out: Path, option
     if not val:
         logger.warning("%s has too few people or files to set any aside, so validation is on training clips", data)
     windows = sum(one.windows for one in train)
-    recipe = options.recipe_over(plan.recipe(architecture, windows))
+    recipe = options.recipe_over(plan.recipe(architecture, windows, choose_device(options.device).type))
     if recipe.batch_size < 2 and max(plan.framing.frames * 2, *plan.framing.size) <= 32:
         raise UsageError("--batch-size must be at least 2 for so small a window, or batch norm has nothing to measure")
     if plan.is_paper and options.start_from is None:
