@@ -2,7 +2,7 @@
 
 python benchmarks/cabin_int8.py WORK_FOLDER
 
-WORK_FOLDER is that of cabin_accuracy.py, whose models are too small to be given INT8 and are forced into it here. One
+WORK_FOLDER is that of cabin_accuracy.py, whose models with attention are too small to be given INT8 and are forced into it here. One
 of the paper's size is also trained, in stages that a CPU can afford.
 """
 
@@ -23,8 +23,8 @@ from roadtell.training.cabin.footage import load_footage
 from roadtell.training.cabin.int8 import calibrate
 
 STAGES = {
-    "wide": {"width": 2, "epochs": 3},
-    "large": {"size": 224, "frames": 4, "epochs": 1, "batch_size": 16},
+    "wide": {"width": 2, "epochs": 3, "still": 0},
+    "large": {"size": 224, "frames": 4, "epochs": 1, "batch_size": 16, "still": 0},
     "paper": {"size": 224, "frames": 64, "epochs": 1, "recipe": "paper", "batch_size": 4, "learning_rate": 0.002},
 }
 
@@ -64,5 +64,5 @@ def compare(folder: Path, data: Path) -> dict[str, float]:
 
 if __name__ == "__main__":
     root, sequences = Path(sys.argv[1]), data_folder() / "cabin" / "statefarm_sequences"
-    folders = [*sorted(root.glob("*-2?")), paper_sized(root, sequences)]
+    folders = [*sorted(root.glob("attention-2?")), paper_sized(root, sequences)]
     save("cabin_int8", {folder.name: compare(folder, sequences) for folder in folders})

@@ -16,7 +16,7 @@ ROADTELL = [sys.executable, "-m", "roadtell"]
 
 def data_folder() -> Path:
     if not (folder := os.environ.get("ROADTELL_TEST_DATA")):
-        sys.exit("Set ROADTELL_TEST_DATA to the folder that holds road/clips and road/kitti; see docs/benchmarks.md.")
+        sys.exit("Set ROADTELL_TEST_DATA to the folder of real footage; see docs/benchmarks.md.")
     return Path(folder)
 
 

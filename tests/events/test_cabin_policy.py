@@ -29,5 +29,12 @@ def test_a_first_picture_that_is_held_to_fill_the_window_raises_nothing():
     assert events("ppdddddd") == []
 
 
+def test_an_activity_ends_when_another_takes_the_lead():
+    policy = CabinPolicy("a.mp4", LABELS, [0.5] * 3, (), lag_s=0)
+    steps = [[0, 0.9, 0.1]] * 4 + [[0, 0.4, 0.6]] * 8
+    found = [event for step, scores in enumerate(steps) for event in policy.update(step / 2, np.array(scores))]
+    assert [(one.start_s, one.end_s) for one in found + policy.finish()] == [(0, 1.5), (2, 5.5)]
+
+
 def test_two_calls_well_apart_are_two():
     assert len(events("pppppp" + "d" * 8 + "pppp")) == 2

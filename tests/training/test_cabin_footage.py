@@ -108,6 +108,15 @@ def test_distortion_treats_every_frame_of_a_window_alike(tmp_path, colour):
         assert len({window.tobytes() for window in windows}) > 4
 
 
+def test_by_default_some_training_windows_stand_still_so_that_stillness_is_no_class(tmp_path):
+    (footage,), _ = load_footage([Clip(encode(tmp_path / "a.mp4", 60, 20), "a", "x")], FRAMING)
+    shares, rng = [], np.random.default_rng(0)
+    for share in (plan("DMD", Survey(80, 48, True, 3)).still, 0):
+        windows = (distorted_window(footage, rng, share) for _ in range(100))
+        shares.append(np.mean([(window == window[0]).all() for window in windows]))
+    assert 0.1 < shares[0] < 0.35 and shares[1] == 0
+
+
 def test_a_swapped_patch_brings_its_share_of_the_label():
     windows, targets = np.arange(32, dtype=np.uint8).repeat(3200).reshape(32, 2, 40, 40, 1), np.eye(32, dtype="f4")
     swap_patches(windows, targets, np.random.default_rng(0))

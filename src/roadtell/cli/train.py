@@ -28,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--attention", action=argparse.BooleanOptionalAction, help="a2stnet's channel attention (default: on)")
     add("--balance", type=float, metavar="X", help="0 draws classes as often as they occur, and 1 equally often")
     add("--mirror", action="store_true", default=None, help="also train on mirrored clips")
+    add("--still", type=float, metavar="X", help="the share of training windows that are frozen or slowed")
     add("--normal", metavar="A,B", help="the labels that raise no event (default: those known to mean driving)")
 
 

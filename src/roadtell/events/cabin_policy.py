@@ -39,7 +39,8 @@ class CabinPolicy:
             return []  # the window is still mostly its first picture, held
         self._recent_s = [*self._recent_s, time_s][-self._settings.confirm_steps :]
         shown_s = time_s - self._lag_s
-        on = [column for _, column in self._trigger.update([0], (scores * self._watched)[None])]
+        leading = scores * self._watched * (scores == scores.max())  # a window has one activity
+        on = [column for _, column in self._trigger.update([0], leading[None])]
         stale = [column for column, event in self._open.items() if shown_s - event.end_s > self._settings.rejoin_s]
         events = [self._open.pop(column) for column in stale if column not in on]
         for column in on:

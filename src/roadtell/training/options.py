@@ -54,6 +54,7 @@ class Options:
     attention: bool | None = _for("a2stnet")
     balance: float | None = _for(*_CABIN, least=0, most=1)
     mirror: bool | None = _for(*_CABIN)
+    still: float | None = _for(*_CABIN, least=0, most=1)
     normal: str | Sequence[str] | None = _for(*_CABIN)
     view: str | None = _for(*_CABIN)
     reuse: bool | None = _for(*_WINDOWS[:-1])  # keep a model in the folder that the same data and options made

@@ -25,10 +25,13 @@ def cropped_window(footage: Footage, rng: np.random.Generator) -> Image:
     return _warped(pictures, np.column_stack([scale * np.eye(2), -scale * corner]), framing)
 
 
-def distorted_window(footage: Footage, rng: np.random.Generator) -> Image:
+def distorted_window(footage: Footage, rng: np.random.Generator, still_share: float = 0.0) -> Image:
     """From any moment, as another camera in another light might have seen it."""
     framing = footage.reel.framing
     length_s = min(footage.duration_s / footage.windows * rng.uniform(*_PACE), footage.duration_s)
+    if still_share and rng.random() < still_share:
+        # Most of these are frozen and the rest slowed, or a driver who holds a phone still would pass for driving.
+        length_s *= max(rng.uniform(-0.5, 0.25), 0)
     pictures = footage.pictures(rng.random() * (footage.duration_s - length_s), length_s)
     height, width = pictures[0].shape[:2]
     scale = np.exp(rng.uniform(*_ZOOM)) * framing.size[0] / framing.crop_size(width, height)[0]

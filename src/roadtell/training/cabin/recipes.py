@@ -20,6 +20,7 @@ from roadtell.training.options import Options
 _WINDOW_S = 3.0
 _PAPER_SIDE_PX, _PAPER_CROP_SHARE, _PAPER_FRAMES = 224, 0.875, 64
 _SMALL_PIXELS, _SMALL_FRAMES = 128 * 96, 8
+_STILL_SHARE = 0.3
 _I3D_MIN_SIDE_PX = 32
 _VIEWS_A_WINDOW, _SHORT_EPOCH, _USUAL_EPOCHS = 8, 4000, 25
 _BYTES_A_PIXEL = 280  # of the maps that training keeps in float32, at width 1
@@ -34,6 +35,7 @@ class Plan:
     arguments: dict[str, Any]  # of the network
     balance: float  # 0 draws classes as often as they occur, and 1 equally often
     mirror: bool
+    still: float  # the share of windows that are frozen or slowed
 
     @property
     def is_paper(self) -> bool:
@@ -69,8 +71,11 @@ def choose_plan(architecture: str, clips: ClipSet, seen: Survey, options: Option
         arguments |= start
     if options.mirror and (sided := _sided(clips.labels)):
         raise UsageError(f"--mirror would confuse labels that tell left from right, such as {sided[0]}")
+    if paper and options.still:
+        raise UsageError("--still does not apply to the paper's recipe")
+    still = options.still if options.still is not None else 0.0 if paper else _STILL_SHARE
     balance = options.balance if options.balance is not None else 0.5 if paper else 1.0
-    return Plan("paper" if paper else "small", framing, arguments, balance, bool(options.mirror))
+    return Plan("paper" if paper else "small", framing, arguments, balance, bool(options.mirror), still)
 
 
 def _framing(architecture: str, seen: Survey, options: Options, paper: bool) -> Framing:

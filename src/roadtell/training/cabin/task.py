@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -59,7 +60,8 @@ class CabinTask:
 
     def load(self, batch: tuple[Ints, int]) -> list[Tensor]:
         rows, rng = batch[0], np.random.default_rng(batch[1])
-        cut = cropped_window if self._plan.is_paper else distorted_window
+        cut: Callable[[Footage, np.random.Generator], Image]
+        cut = cropped_window if self._plan.is_paper else partial(distorted_window, still_share=self._plan.still)
         windows, targets = np.stack([cut(self._train[row], rng) for row in rows]), self._targets[rows]
         if self._plan.mirror:
             mirrored = rng.random(len(rows)) < 0.5

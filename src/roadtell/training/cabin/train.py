@@ -91,7 +91,7 @@ def train_cabin(architecture: str, clips: ClipSet, data: Path, out: Path, option
     facts: dict[str, Any] = {"data": clips.kind, "view": clips.view, "split": clips.split, "recipe": plan.name}
     facts |= {"clips": len(train), "windows": windows, "start_from": start.digest, "normal_labels": normal}
     made_of = [architecture, asdict(plan), [(one.reel.entry.name, one.clip.label, one.clip.part) for one in footage]]
-    record = run_record(recipe, facts | {"balance": plan.balance, "mirror": plan.mirror}, made_of)
+    record = run_record(recipe, facts | {"balance": plan.balance, "mirror": plan.mirror, "still": plan.still}, made_of)
     if (
         options.reuse
         and (out / CONFIG_FILE).exists()
