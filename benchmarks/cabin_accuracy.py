@@ -22,7 +22,7 @@ from roadtell.training.cabin.figures import mean_class_accuracy
 from roadtell.training.cabin.footage import load_footage
 from roadtell.training.cabin.task import torch_scorer, window_scores
 
-RUNS = {f"default-{seed}": ["--seed", str(seed)] for seed in (20, 21)}  # 20 is the default seed
+RUNS = {"default-20": []}  # named for its seed
 for seed in (20, 21, 22):
     RUNS[f"attention-{seed}"] = ["--seed", str(seed), "--still", "0"]
     RUNS[f"plain-{seed}"] = ["--seed", str(seed), "--still", "0", "--no-attention"]

@@ -2,8 +2,8 @@
 
 python benchmarks/cabin_int8.py WORK_FOLDER
 
-WORK_FOLDER is that of cabin_accuracy.py, whose models with attention are too small to be given INT8 and are forced into it here. One
-of the paper's size is also trained, in stages that a CPU can afford.
+WORK_FOLDER is that of cabin_accuracy.py, whose models with attention are too small to be given INT8 and are forced into
+it here. One of the paper's size is also trained, in stages that a CPU can afford.
 """
 
 import sys
@@ -44,9 +44,9 @@ def compare(folder: Path, data: Path) -> dict[str, float]:
     framing = model.framing
     train, test = (load_footage([one for one in clips if one.part == part], framing)[0] for part in ("train", "test"))
     scores, truth = [], []
-    for limits in (None, model.int8_limits or calibrate(network, train)):
+    for limits, drifts in ((None, ()), calibrate(network, train)):
         with tempfile.TemporaryDirectory() as compiled:
-            compile_network(network, framing, limits, Path(compiled))
+            compile_network(network, framing, limits, Path(compiled), drifts)
             networks, own, truth = Networks(Path(compiled), framing), [], []
             for one in test:
                 stream, times_s = WindowStream(networks), np.arange(0, one.duration_s, 1 / framing.rate_hz)
@@ -58,8 +58,7 @@ def compare(folder: Path, data: Path) -> dict[str, float]:
         scores.append(np.array(own))
     before, after = (round(mean_class_accuracy(np.array(truth), one.argmax(1)), 4) for one in scores)
     agreement = round(float((scores[0].argmax(1) == scores[1].argmax(1)).mean()), 4)
-    chosen = model.int8_limits is not None
-    return {"windows": len(truth), "float32": before, "int8": after, "agreement": agreement, "int8_chosen": chosen}
+    return {"windows": len(truth), "float32": before, "int8": after, "agreement": agreement}
 
 
 if __name__ == "__main__":

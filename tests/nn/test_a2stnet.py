@@ -103,6 +103,16 @@ def test_a_compiled_stream_that_shares_work_scores_every_window_as_the_definitio
     np.testing.assert_allclose(networks.score(windows[-1].numpy()), found[-1], atol=1e-5)
 
 
+@torch.no_grad()
+def test_the_drift_of_rounding_is_taken_off():
+    network, clip = lively(), torch.randn(8, 3, 32, 32)
+    exact, rounded = FoldedA2STNet(network), FoldedA2STNet(network)
+    rounded.round_to_int8(limits := exact.limits([clip]))
+    drifts, mended = rounded(clip) - exact(clip), FoldedA2STNet(network)
+    mended.round_to_int8(limits, drifts.tolist())
+    assert drifts.abs().max() > 1e-3 and (mended(clip) - exact(clip)).abs().max() < 1e-5
+
+
 def public_checkpoint(path, network, **changes):
     weights = {f"module.{key}": value for key, value in network.state_dict().items()} | changes
     torch.save({"epoch": 60, "state_dict": {key: value for key, value in weights.items() if value is not None}}, path)

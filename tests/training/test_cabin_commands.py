@@ -141,6 +141,7 @@ def test_int8_is_kept_only_if_validation_bears_it(work, model, tmp_path, monkeyp
     options = TINY | {"start_from": model, "frames": 4}
     kept = roadtell.train("a2stnet", work / "few", tmp_path, **options)
     assert len(kept.preprocessing["int8_limits"]) == 47 and 0 < kept.training["int8_score_change"] < 0.05
+    assert roadtell.load_model(tmp_path).int8_drifts == kept.preprocessing["int8_drifts"] != [0, 0]
     monkeypatch.setattr(int8, "MAX_LOSS", 1e-7)
     assert roadtell.train("a2stnet", work / "few", tmp_path, **options).preprocessing["int8_limits"] is None
 
@@ -216,7 +217,8 @@ def test_a_wrong_call_says_what_to_change(work, model, tmp_path, capsys, command
 
 
 @pytest.mark.parametrize(
-    "change", [{"frames": 0}, {"size": [32]}, {"window_s": "3"}, {"int8_limits": [-1]}, {"surprise": 1}]
+    "change",
+    [{"frames": 0}, {"size": [32]}, {"window_s": "3"}, {"int8_limits": [-1]}, {"int8_drifts": [0]}, {"surprise": 1}],
 )
 def test_a_damaged_configuration_is_named(model, tmp_path, change):
     shutil.copytree(model, tmp_path / "model")

@@ -37,7 +37,9 @@ class _Late(_Whole):
 
 
 @torch.no_grad()
-def compile_network(network: nn.Module, framing: Framing, limits: Sequence[float] | None, folder: Path) -> None:
+def compile_network(
+    network: nn.Module, framing: Framing, limits: Sequence[float] | None, folder: Path, drifts: Sequence[float] = ()
+) -> None:
     """With `limits`, in INT8."""
     window = torch.zeros(framing.shape, dtype=torch.uint8)
     if not isinstance(network, A2STNet):
@@ -45,7 +47,7 @@ def compile_network(network: nn.Module, framing: Framing, limits: Sequence[float
         return
     folded = FoldedA2STNet(network.eval())
     if limits is not None:
-        folded.round_to_int8(limits)
+        folded.round_to_int8(limits, drifts)
     if not framing.overlaps_much:
         save_network(to_openvino(_Whole(folded), [window[None]]), folder)
         return
@@ -61,7 +63,7 @@ def build(source: str, folder: Path) -> None:
     model = CabinModel(Path(source))
     network = load_cabin_network(model.folder)
     try:
-        compile_network(network, model.framing, model.int8_limits, folder)
+        compile_network(network, model.framing, model.int8_limits, folder, model.int8_drifts)
     except ValueError as error:
         raise RoadtellError(f"{source}: its preprocessing does not fit its network ({error})") from error
 

@@ -31,10 +31,13 @@ class CabinModel:
             record = dict(config.preprocessing)
             limits = record.pop("int8_limits")
             self.int8_limits = None if limits is None else [float(limit) for limit in limits]
+            self.int8_drifts = [float(drift) for drift in record.pop("int8_drifts", ())]
             self.framing = Framing(**record)
             self.normal_labels = frozenset(config.training["normal_labels"])  # which raise no event
             if config.arguments["classes"] != len(self.labels) or not self.normal_labels <= {*self.labels}:
                 raise ValueError("its labels are not its network's")
+            if len(self.int8_drifts) not in (0, len(self.labels)):
+                raise ValueError("its INT8 drifts are not one for each label")
             if not all(0 < limit < 1e9 for limit in self.int8_limits or ()):
                 raise ValueError("its INT8 limits must be above 0")
         except (LookupError, TypeError, ValueError) as error:

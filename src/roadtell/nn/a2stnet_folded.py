@@ -111,6 +111,7 @@ class FoldedA2STNet(nn.Module):
         self.stem = _Conv(*network.conv1)
         self.entry, *others = map(_Unit, network.units())
         self.others, self.classifier = nn.Sequential(*others), network.classifier[-1]
+        self.drifts = torch.zeros(len(network.state_dict()["classifier.1.bias"]))
 
     def forward(self, clip: Tensor) -> Tensor:
         return self.late(*self.early(clip))
@@ -135,7 +136,7 @@ class FoldedA2STNet(nn.Module):
         return narrow, kept, _highest(stems[-3:-1]), pooled[-3].plain, pooled[-2].plain
 
     def late(self, narrow: Tensor, kept: Tensor) -> Tensor:
-        return self.classifier(self.others(self.entry.widen(narrow, kept)).mean((2, 3, 4)))[0]
+        return self.classifier(self.others(self.entry.widen(narrow, kept)).mean((2, 3, 4)))[0] - self.drifts
 
     def limits(self, clips: Iterable[Tensor]) -> list[float]:
         """How large each value that INT8 would round gets on these clips."""
@@ -149,8 +150,12 @@ class FoldedA2STNet(nn.Module):
             rounding.largest = None
         return [float(f"{max(torch.stack(largest).max().item(), 1e-4):.4g}") for largest in notes]
 
-    def round_to_int8(self, limits: Sequence[float]) -> None:
-        """Everything in `late`. The order of `limits` is that of `_roundings`, and is part of stored models."""
+    def round_to_int8(self, limits: Sequence[float], drifts: Sequence[float] = ()) -> None:
+        """Everything in `late`. The order of `limits` is that of `_roundings`, and is part of stored models.
+
+        `drifts` are how far rounding moves each logit on average, which is most of its error. They are taken off.
+        """
+        self.drifts = torch.tensor(drifts or 0.0).expand_as(self.drifts)
         for rounding, limit in zip(self._roundings(), limits, strict=True):
             rounding.limit = limit
         for unit in (module for module in self.modules() if isinstance(module, _Unit)):

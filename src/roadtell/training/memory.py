@@ -11,7 +11,7 @@ _DEFAULTS = {_TRIM_THRESHOLD: 128 * 1024, _MMAP_MAX: 65536}
 
 @contextmanager
 def memory_kept() -> Iterator[None]:
-    """glibc returns each large tensor to the system, and faulting it in anew can take longer than the arithmetic."""
+    """glibc returns each large tensor to the system, and faulting it in anew is slow."""
     if platform.libc_ver()[0] != "glibc":
         yield
         return

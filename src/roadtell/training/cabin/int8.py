@@ -19,11 +19,18 @@ logger = logging.getLogger(__name__)
 
 MIN_MULTIPLY_ADDS = 5e8  # a smaller network takes milliseconds as it is
 MAX_LOSS = 0.01
+_FLOAT32 = {"int8_limits": None}
 _CALIBRATION_WINDOWS, _TRIAL_WINDOWS = 48, 400
 
 
-def calibrate(network: A2STNet, train: Sequence[Footage]) -> list[float]:
-    return FoldedA2STNet(network.eval()).limits(map(_clip, _spread(train, _CALIBRATION_WINDOWS)[1]))
+def calibrate(network: A2STNet, train: Sequence[Footage]) -> tuple[list[float], list[float]]:
+    """The limits and the drifts for `round_to_int8`."""
+    exact, rounded = FoldedA2STNet(network.eval()), FoldedA2STNet(network)
+    rounded.round_to_int8(limits := exact.limits(map(_clip, _spread(train, _CALIBRATION_WINDOWS)[1])))
+    with torch.no_grad():
+        earlies = (exact.early(_clip(window)) for window in _spread(train, _CALIBRATION_WINDOWS // 2)[1])
+        drifts = torch.stack([rounded.late(*early) - exact.late(*early) for early in earlies]).mean(0)
+    return limits, [round(drift, 4) for drift in drifts.tolist()]
 
 
 def choose_int8(
@@ -32,14 +39,14 @@ def choose_int8(
     train: Sequence[Footage],
     val: Sequence[Footage],
     float_scores: Floats,
-) -> tuple[list[float] | None, dict[str, Any]]:
-    """The limits to round to, if it pays, and what the trial showed. `float_scores` are for all of `val`'s windows."""
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """What to add to its preprocessing, and what the trial showed. `float_scores` are for all of `val`'s windows."""
     if not isinstance(network, A2STNet):
-        return None, {}
+        return _FLOAT32, {}
     if multiply_adds(network, [torch.zeros(1, *network.input_shape)]) < MIN_MULTIPLY_ADDS:
-        return None, {}
-    limits, folded = calibrate(network, train), FoldedA2STNet(network)
-    folded.round_to_int8(limits)
+        return _FLOAT32, {}
+    (limits, drifts), folded = calibrate(network, train), FoldedA2STNet(network)
+    folded.round_to_int8(limits, drifts)
     rows, windows = _spread(val, _TRIAL_WINDOWS)
     with torch.no_grad():
         scores = np.stack([folded(_clip(window)).softmax(0).numpy() for window in windows])
@@ -50,8 +57,8 @@ def choose_int8(
     trial = {"int8_accuracy_lost": round(before - after, 4), "int8_score_change": round(change, 4)}
     if before - after > MAX_LOSS or not change <= 5 * MAX_LOSS:
         logger.info("This model will run in float32, since INT8 changes its results on validation")
-        return None, trial
-    return limits, trial
+        return _FLOAT32, trial
+    return {"int8_limits": limits, "int8_drifts": drifts}, trial
 
 
 def _spread(footage: Sequence[Footage], count: int) -> tuple[Ints, Iterator[Image]]:

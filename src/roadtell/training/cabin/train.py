@@ -104,14 +104,14 @@ def train_cabin(architecture: str, clips: ClipSet, data: Path, out: Path, option
     with memory_kept():
         record, validation = run_training(task, recipe, options, out, record, seen)
 
-    limits, trial = choose_int8(network, clips.labels, train, val or train, validation.scores)
+    rounding, trial = choose_int8(network, clips.labels, train, val or train, validation.scores)
     config = ModelConfig(
         architecture,
         plan.arguments,
         list(clips.labels),
         [_THRESHOLD] * len(clips.labels),
         plan.framing.step_s,
-        asdict(plan.framing) | {"int8_limits": limits},
+        asdict(plan.framing) | rounding,
         record | trial,
     )
     write_model(out, config, save(plain_weights(network)))
