@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from roadtell.analysis.models import is_cabin_model
 from roadtell.arrays import Floats, Image
 from roadtell.cabin.model import CabinModel
 from roadtell.cabin.networks import load_cabin_network
@@ -17,7 +18,7 @@ from roadtell.datasets.cabin.sources import read_clips
 from roadtell.datasets.labelled import Part
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.files import held_folder, write_json
-from roadtell.runtime.model_folder import CABIN_ARCHITECTURES, CONFIG_FILE, read_config
+from roadtell.runtime.model_folder import CONFIG_FILE
 from roadtell.training import bootstrap
 from roadtell.training.cabin import published
 from roadtell.training.cabin.figures import class_figures, mean_over_splits
@@ -37,7 +38,7 @@ def cabin_folders(model: str) -> list[Path]:
     """A cabin model's folder, or the one of each split inside it. Empty for any other model."""
     folder = Path(model)
     folders = [folder] if (folder / CONFIG_FILE).exists() else sorted(folder.glob(SPLIT_FOLDER.format("[0-9]")))
-    return folders if folders and read_config(folders[0]).architecture in CABIN_ARCHITECTURES else []
+    return folders if folders and is_cabin_model(folders[0]) else []
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ from roadtell.training.fit import Validation
 from roadtell.video.prefetch import prefetch
 
 _SMOOTHING = 0.1
-_SCORED_AT_ONCE_PIXELS = 4e6
+_SCORED_AT_ONCE_PIXELS, _MAX_SCORED_AT_ONCE = 4e6, 256
 
 
 @dataclass(frozen=True)
@@ -100,12 +100,12 @@ def torch_scorer(network: nn.Module, device: torch.device) -> Callable[[Image], 
 def window_scores(score: Callable[[Image], Floats], footage: Sequence[Footage], title: str | None = None) -> Floats:
     """For every window of every clip, in order."""
     windows = (one.window(number) for one in footage for number in range(one.windows))
-    size = max(int(_SCORED_AT_ONCE_PIXELS / np.prod(footage[0].reel.framing.shape[:3])), 1)
+    size = int(np.clip(_SCORED_AT_ONCE_PIXELS / np.prod(footage[0].reel.framing.shape[:3]), 1, _MAX_SCORED_AT_ONCE))
 
     def batches() -> Iterator[Image]:
-        while batch := list(islice(windows, min(size, 256))):
+        while batch := list(islice(windows, size)):
             yield np.stack(batch)
 
-    total = -(-sum(one.windows for one in footage) // min(size, 256))
+    total = -(-sum(one.windows for one in footage) // size)
     shown = tqdm(prefetch(batches(), 2), title or "validating", total, leave=False, disable=None)
     return np.concatenate([score(batch) for batch in shown])
