@@ -13,7 +13,8 @@ import cv2
 import numpy as np
 from common import data_folder, save
 
-from roadtell.road.boxes import Boxes, ious
+from roadtell.overlap import ious
+from roadtell.road.boxes import Boxes
 from roadtell.road.detection.cleanup import PERSON
 from roadtell.road.detection.compile import build
 from roadtell.road.detection.detector import DEFAULT_DETECTOR, Detector, load_detector

@@ -21,8 +21,8 @@ from roadtell.analysis.explanation import explain_moment
 from roadtell.analysis.road_monitor import RoadModels
 from roadtell.datasets.sources import read_labelled
 from roadtell.events.blame import influences
+from roadtell.overlap import areas
 from roadtell.road.behaviour.scores import Scores
-from roadtell.road.boxes import areas
 from roadtell.road.labels import PAPER_LABELS
 from roadtell.road.scene import Scene
 from roadtell.simulation.sensing import SensedDrive

@@ -21,4 +21,5 @@ def script(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("roadtell.analysis.batch.road_monitor", script)
     monkeypatch.setattr("roadtell.analysis.pipeline.road_monitor", script)
+    monkeypatch.setattr("roadtell.analysis.cameras._sample", lambda reader: [])
     return script

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from roadtell.analysis.standing import Standing
 from roadtell.events.types import Agent, Event, Unknown
 
 
@@ -31,6 +32,7 @@ class _Monitor:
         self._script, self._video = script, video
         self._time_s = 0
         self.scenes = SimpleNamespace(traffic=None if traffic == "auto" else traffic, camera_height_m=np.float32(1.3))
+        self.scenes.standing = Standing()
 
     def update(self, frame, boxes=None):
         if frame.index and self._video in self._script.faults:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from roadtell.analysis.extraction import extract
     from roadtell.analysis.models import load_model
     from roadtell.events.results import Results, VideoResult, read_results
-    from roadtell.events.types import Agent, CabinExplanation, Event, Explanation, Influence, Unknown
+    from roadtell.events.types import Agent, CabinExplanation, Doing, Event, Explanation, Influence, Unknown
     from roadtell.training.ablation import ablate
     from roadtell.training.evaluation import evaluate
     from roadtell.training.export import export
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent",
     "CabinExplanation",
+    "Doing",
     "Event",
     "Explanation",
     "Influence",
@@ -43,6 +44,7 @@ __all__ = [
 _HOMES = {
     "Agent": "events.types",
     "CabinExplanation": "events.types",
+    "Doing": "events.types",
     "Event": "events.types",
     "Explanation": "events.types",
     "Influence": "events.types",

@@ -1,7 +1,7 @@
 """Checks on what callers pass, shared by the Python functions behind the commands."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from roadtell.errors import UsageError
 
@@ -19,6 +19,10 @@ def refuse_options(subject: str, **options: object) -> None:
     for name, value in options.items():
         if value is not None and value is not False:
             raise UsageError(f"--{name.replace('_', '-')} does not apply to {subject}")
+
+
+def listed(one_or_many: StrPath | Iterable[StrPath]) -> list[StrPath]:
+    return [one_or_many] if isinstance(one_or_many, str | os.PathLike) else list(one_or_many)
 
 
 def as_text(path: StrPath | None) -> str | None:

@@ -48,6 +48,8 @@ def test_events_json_keeps_the_contract_and_equals_what_python_gets():
             "traffic": "left",
             "camera_height_m": 1.3,
             "unknown": [{"start_s": 1.5, "end_s": 2.0, "reason": "too dark"}],
+            "standing": [],
+            "partner": None,
         }
     ]
     assert document["events"][0] == {
@@ -64,6 +66,7 @@ def test_events_json_keeps_the_contract_and_equals_what_python_gets():
         "evidence": {"gap_m": 6.5, "sideways_m": -2.0},
         "raised_s": None,
         "influences": [],
+        **dict.fromkeys(["meaning", "driver", "severity_alone", "severity_reason"]),
     }
     assert document["events"][1]["agent"] == {"id": None, "kind": "ego", "box_xyxy": None}
     assert read_results("out/events.json") == results

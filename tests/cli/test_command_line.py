@@ -25,7 +25,10 @@ def test_results_go_to_stdout_and_messages_to_stderr(script, capsys):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--camera", "cabin"], "needs --cabin-model"),
+        (["--camera", "road", "--activity", "yawning"], "does not apply to the road camera"),
+        (["--driver-side", "middle"], "auto, left, right"),
+        (["--cabin-offset", "nan"], "a number of seconds"),
+        (["--activity", "driving"], "a meaning of its own"),
         (["--device", "cuda"], "not in this version"),
         (["--traffic", "middle"], "auto, right, left"),
         (["b.mp4", "--tracks", "t.csv"], "exactly one video"),

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from roadtell.errors import RoadtellError
-from roadtell.road.boxes import ious
+from roadtell.overlap import ious
 from roadtell.road.detection.calibration import calibration_pictures
 from roadtell.road.detection.cleanup import PERSON, road_users
 from roadtell.road.detection.detector import load_detector

@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from roadtell.road.boxes import Boxes, ious
+from roadtell.overlap import ious
+from roadtell.road.boxes import Boxes
 from roadtell.road.detection.cleanup import PERSON
 from roadtell.road.geometry.calibration import Calibration
 from roadtell.road.kinds import CAR, MOTORCYCLE

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from roadtell.road.boxes import ious
+from roadtell.overlap import ious
 from roadtell.road.kinds import BICYCLE, BUS, CAR, EGO, MOTORCYCLE, SIZES_M, TRUCK
 from roadtell.simulation.camera import Camera, random_camera, view
 from roadtell.simulation.demo import demo_camera, demo_world

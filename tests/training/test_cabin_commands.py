@@ -93,7 +93,7 @@ def test_analyze_finds_the_activity_at_any_rate_and_size_and_does_not_judge_dark
 def test_scores_use_nothing_that_comes_later(model, tmp_path):
     for kinds in ("udu", "udd"):
         write_video(tmp_path / f"{kinds}.mp4", rises(*kinds), 8, crf=0)
-    roadtell.analyze(tmp_path, tmp_path / "out", cabin_model=model, report=False)
+    roadtell.analyze(tmp_path, tmp_path / "out", camera="cabin", cabin_model=model, report=False)
     one, other = ((tmp_path / "out" / "scores" / f"{kinds}.csv").read_text().splitlines() for kinds in ("udu", "udd"))
     assert one[:9] == other[:9] and one[9:] != other[9:]
 
@@ -204,8 +204,14 @@ def test_i3d_trains_on_the_same_data_and_is_compared(work, model, tmp_path):
         ("evaluate {model} {few} --against agents", "not known"),
         ("evaluate {model} {few} --boxes labelled", "does not apply to a cabin model"),
         ("analyze {few} --road-model {model} --tracks t.csv", "exactly one video"),
-        ("analyze {few} --road-model {model}", "give it as --cabin-model"),
-        ("analyze {few} --cabin-model {model} --traffic left", "does not apply to the cabin camera"),
+        ("analyze {few} --camera road --road-model {model}", "give it as --cabin-model"),
+        ("analyze {few} --cabin-model {model} --camera cabin --road-model rules", "does not apply to the cabin camera"),
+        ("analyze {few} --cabin-model {model} --activity yawning", "has its own labels"),
+        ("train a2stnet {few} --teacher {model}", "must be siglip or a probe"),
+        ("train a2stnet {few} --teacher siglip --split person", "does not apply to learning from a teacher"),
+        ("train probe {few} --window 4", "does not apply to cabin probe"),
+        ("train probe {few} --backbone dinov2", "must be siglip"),
+        ("export siglip", "export a probe"),
         ("analyze {few} --cabin-model {model} --camera road", "does not apply to the road camera"),
         ("analyze {few} --cabin-model {stored}", "give it as --road-model"),
     ],

@@ -1,67 +1,108 @@
 """The streaming core for one cabin camera: pictures in; scores and events out."""
 
 import math
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from roadtell.analysis.cabin_judges import CropJudge, WindowJudge
 from roadtell.analysis.steps import Step
 from roadtell.analysis.unknown import MAX_GAP_S, NO_PICTURES, UnknownStretches
-from roadtell.arrays import Image
+from roadtell.cabin.driver import DriverFinder
+from roadtell.cabin.encoder import Encoder
+from roadtell.cabin.labels import UNKNOWN
+from roadtell.cabin.loading import AnyCabinModel
 from roadtell.cabin.model import CabinModel
-from roadtell.cabin.streams import WindowStream
+from roadtell.cabin.places import Places
+from roadtell.cabin.seats import Seats, Side
 from roadtell.events.cabin_policy import CabinPolicy
 from roadtell.events.types import Event, Unknown
-from roadtell.video.clock import slot
+from roadtell.road.detection.detector import DEFAULT_DETECTOR, load_detector
 from roadtell.video.frame import Frame
 from roadtell.video.legibility import why_unreadable
 
-_MIN_LOOKS_HZ = 4.0  # a model may want fewer pictures than it takes to tell a gap or a covered lens
+_FINDER_PIXELS = 456 * 256  # what the detector takes of a cabin
+
+
+@dataclass(frozen=True)
+class CabinModels:
+    activity: AnyCabinModel
+    seats: Seats | None  # if the model wants its driver found
+
+    @classmethod
+    def load(
+        cls, model: AnyCabinModel, detector: str | None = None, side: Side = "auto", traffic: str = "auto"
+    ) -> Self:
+        """Compiles them now, so that a fault of theirs is not taken for one of the first video."""
+        model.prepare()
+        return cls(model, load_seats(model.encoder, detector, side, traffic) if model.needs_driver else None)
+
+
+def load_seats(encoder: Encoder, detector: str | None = None, side: Side = "auto", traffic: str = "auto") -> Seats:
+    places = Places(encoder)
+    places.prepare()
+    people = load_detector(detector or DEFAULT_DETECTOR).people
+    return Seats(people, places, side, "left" if traffic == "left" else "right")
 
 
 class CabinMonitor:
-    def __init__(self, model: CabinModel, video: str, width: int, height: int) -> None:
-        self.labels, self._model, self._framing = model.labels, model, model.framing
-        self._looks_a_frame = math.ceil(_MIN_LOOKS_HZ / self._framing.rate_hz)
-        self.rate_hz = self._framing.rate_hz * self._looks_a_frame
-        self.pixels = self._framing.decoded_pixels(width, height)
-        self._stream = WindowStream(model.networks)
-        lag_s = (self._framing.window_s - 1 / self._framing.rate_hz) / 2
-        self._policy = CabinPolicy(video, model.labels, model.thresholds, model.normal_labels, lag_s)
+    def __init__(self, models: CabinModels, video: str, width: int, height: int) -> None:
+        model = models.activity
+        self.labels, self.finder = model.labels, DriverFinder(models.seats) if models.seats else None
+        self.judge: WindowJudge | CropJudge
+        if isinstance(model, CabinModel):
+            self.judge = WindowJudge(model, width, height)
+        else:
+            assert self.finder is not None
+            self.judge = CropJudge(model, self.finder)
+        self.rate_hz, self.pixels = self.judge.rate_hz, max(self.judge.pixels, _FINDER_PIXELS if self.finder else 0)
+        self._policy = CabinPolicy(
+            video, model.labels, model.thresholds, model.normal_labels, self.judge.lag_s, model.eyes_off
+        )
+        is_unknown = np.array([label == UNKNOWN for label in self.labels])
+        self._no_scores = is_unknown.astype(float) if is_unknown.any() else np.full(len(self.labels), np.nan)
         self._events: list[Event] = []
         self._unknown = UnknownStretches()
-        self._held: Image | None = None  # the latest frame that could be judged
-        self._slot = -1
+        self.reason: str | None = None  # why the latest picture could not be judged
         self._seen_s = self._judged_s = self._stepped_s = -math.inf
 
     def update(self, frame: Frame) -> list[Step]:
-        time_s, now = frame.time_s, slot(frame.time_s, self.rate_hz) // self._looks_a_frame
+        time_s = frame.time_s
         if MAX_GAP_S < time_s - self._seen_s < math.inf:
             self._unknown.mark(self._seen_s, time_s, NO_PICTURES)
+        elif self.reason:  # a picture stands until the next
+            self._unknown.mark(self._seen_s, time_s, self.reason)
+        if time_s - self._judged_s > MAX_GAP_S:
+            self._events += self._policy.finish(self._judged_s + 1 / self.rate_hz)
         self._seen_s = time_s
-        if reason := why_unreadable(frame.image):
-            self._unknown.mark(time_s, time_s, reason)
-            if time_s - self._stepped_s < self._framing.step_s - 0.5 / self.rate_hz:
+        steps = self._steps(frame)
+        if self.reason:
+            self._unknown.mark(time_s, time_s, self.reason)
+            if time_s - self._stepped_s < self.judge.step_s - 0.5 / self.rate_hz:
                 return []
             self._stepped_s = time_s
-            return [Step(time_s, np.full(len(self.labels), np.nan))]
-        if time_s - self._judged_s > MAX_GAP_S:
-            self._events += self._policy.finish()
-            self._stream, self._slot = WindowStream(self._model.networks), now - 1
-        self._judged_s = time_s
-        if now == self._slot:
-            return []
-        # Where the video is slower than the model, a picture is held until the next, as on a screen.
-        fitted, steps = self._framing.fit(frame.image), []
-        for place in range(self._slot + 1, now + 1):
-            step_s = time_s if place == now else place / self._framing.rate_hz
-            due = self._stream.add(fitted if place == now or self._held is None else self._held)
-            if due and step_s > self._stepped_s:
-                steps.append(Step(step_s, self._stream.scores()))
-                self._events += self._policy.update(step_s, steps[-1].scores)
-                self._stepped_s = step_s
-        self._held, self._slot = fitted, now
+            return [Step(time_s, self._no_scores)]
+        self._judged_s, steps = time_s, [step for step in steps if step.time_s > self._stepped_s]
+        for step in steps:
+            self._events += self._policy.update(step.time_s, step.scores)
+            self._stepped_s = step.time_s
         return steps
 
-    def finish(self) -> tuple[list[Event], list[Unknown]]:
-        self._events += self._policy.finish()
+    def finish(self, end_s: float) -> tuple[list[Event], list[Unknown]]:
+        """`end_s` is when the last picture leaves the screen."""
+        self._events += self._policy.finish(min(self._judged_s + 1 / self.rate_hz, end_s))
+        if self.reason:
+            self._unknown.mark(self._seen_s, end_s, self.reason)
         return self._events, self._unknown.in_order()
+
+    def _steps(self, frame: Frame) -> list[Step]:
+        self.reason = why_unreadable(frame.image)
+        if self.finder and not self.reason:
+            self.finder.update(frame.time_s, frame.image)
+            self.reason = self.finder.absence
+        if self.reason:
+            return []
+        steps = self.judge.update(frame, frame.time_s - self._judged_s > MAX_GAP_S)
+        self.reason = self.finder.absence if self.finder else None
+        return steps

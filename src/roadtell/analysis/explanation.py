@@ -1,12 +1,14 @@
 """Why a model scores one moment as it does."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import get_args
 
 import numpy as np
 
 from roadtell.analysis.cabin_explanation import explain_window
+from roadtell.analysis.cabin_monitor import CabinModels
+from roadtell.analysis.cameras import CameraTeller
 from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.judges import PictureJudge
 from roadtell.analysis.road_monitor import RoadModels, RoadMonitor
@@ -15,7 +17,9 @@ from roadtell.analysis.steps import Step
 from roadtell.analysis.unknown import MAX_GAP_S
 from roadtell.arguments import StrPath, as_text, check_choice, refuse_options
 from roadtell.arrays import Floats
-from roadtell.cabin.model import CabinModel
+from roadtell.cabin.encoder import Encoder
+from roadtell.cabin.loading import load_cabin_model
+from roadtell.cabin.seats import Side
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.events.blame import agent_at, influences
 from roadtell.events.types import AlteredScores, CabinExplanation, Explanation
@@ -35,6 +39,8 @@ def explain(
     *,
     road_model: StrPath | None = None,
     cabin_model: StrPath | None = None,
+    activities: Sequence[StrPath] = (),
+    driver_side: Side = "auto",
     label: str | None = None,
     keep_only: bool = False,
     tracks: StrPath | None = None,
@@ -47,7 +53,10 @@ def explain(
         video: The file.
         at_s: The moment. The model's step nearest to it is explained.
         road_model: `agents`, which is the default, or a model folder.
-        cabin_model: A cabin model's folder. The result is then a `CabinExplanation` of the window around the moment.
+        cabin_model: `siglip` or a cabin model's folder. With neither model named, the camera is told as in `analyze`.
+            For the cabin, the result is a `CabinExplanation` of the window around the moment.
+        activities: More for `siglip` to look for, as in `analyze`.
+        driver_side: Where in a cabin picture the driver sits.
         label: The label to rank by. The default is the one that stands highest against its threshold.
         keep_only: Keep each vehicle and take away the rest, and rank by how much of the score is left.
         tracks: A MOT CSV file of boxes to use in place of detection and tracking.
@@ -57,11 +66,16 @@ def explain(
     check_choice("traffic", traffic, get_args(Traffic))
     if not 0 <= at_s < math.inf:
         raise UsageError(f"the moment to explain must be 0 s or later, not {at_s}")
-    if cabin_model is not None:
-        road = {"road_model": road_model, "keep_only": keep_only, "tracks": tracks, "detector": detector}
-        refuse_options("the cabin camera", **road, traffic=traffic != "auto")
+    check_choice("driver side", driver_side, get_args(Side))
+    road = {"road_model": road_model, "keep_only": keep_only, "tracks": tracks}
+    is_cabin = bool(cabin_model or activities or driver_side != "auto")
+    if not (is_cabin or any(road.values())):
+        is_cabin = CameraTeller("road", as_text(detector), Encoder())(VideoReader(video)) == "cabin"
+    if is_cabin:
+        refuse_options("the cabin camera", **road)
+        model = load_cabin_model(cabin_model, activities)
         with VideoReader(video) as reader:
-            return explain_window(reader, CabinModel(cabin_model), at_s, label)
+            return explain_window(reader, CabinModels.load(model, as_text(detector), driver_side, traffic), at_s, label)
     if road_model == "rules":
         raise UsageError("`rules` has no score that could fall; its events' evidence is its whole reason")
     given = None if tracks is None else GivenTracks(tracks)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from roadtell.analysis.inputs import identity
 from roadtell.errors import RoadtellError, UsageError
-from roadtell.events.results import Results, VideoResult, read_results, write_results
+from roadtell.events.joining import alone
+from roadtell.events.results import Analysed, Results, VideoResult, read_results, write_results
 from roadtell.events.types import Event
 from roadtell.files import held_folder
 from roadtell.report.page import write_report
@@ -39,7 +40,7 @@ class OutputFolder:
         for name in (EVENTS_JSON, EVENTS_CSV, REPORT):
             if identity(path / name) in self._inputs:
                 raise UsageError(f"{path / name} is an input and would be overwritten; choose another output folder")
-        self._entries: dict[str, tuple[VideoResult, list[Event]]] = {}
+        self._entries: dict[str, Analysed] = {}
         self._aliases: dict[str, str] = {}
         self._changed = False
         if (path / EVENTS_JSON).exists():
@@ -67,15 +68,20 @@ class OutputFolder:
             return
         if key in self._entries:
             logger.info("Replacing the earlier results for %s", video.path)
-        self._entries[key] = video, events
-        self._changed = True
-        results = self._results()
+            self._part_from(self._entries[key][0])
         if video.scores:
             remove_pictures(self._picture_folder(video.scores))
-        write_results(self.path / EVENTS_JSON, results)
-        write_events_csv(self.path / EVENTS_CSV, results.events)
+        self.update([(video, events)])
         if self._report and video.scores:
             save_pictures(self._picture_folder(video.scores), video, events)
+
+    def update(self, videos: Iterable[Analysed]) -> None:
+        """Save results whose pictures stay as they are."""
+        self._entries |= {self._key(video.path): (video, events) for video, events in videos}
+        self._changed = True
+        results = self._results()
+        write_results(self.path / EVENTS_JSON, results)
+        write_events_csv(self.path / EVENTS_CSV, results.events)
 
     def finish(self) -> None:
         if not self._changed:
@@ -89,6 +95,12 @@ class OutputFolder:
             write_report(self.path / REPORT, self._results(), folders)
         elif (self.path / REPORT).exists():
             logger.warning("%s is from an earlier run and does not show these results", self.path / REPORT)
+
+    def _part_from(self, video: VideoResult) -> None:
+        """The other camera's severities rested on the results that are going."""
+        for key, entry in self._entries.items() if video.partner else ():
+            if entry[0].partner and entry[0].partner.video == video.path:
+                self._entries[key] = alone(entry)
 
     def _keep_earlier_results(self) -> None:
         try:

@@ -8,13 +8,12 @@ from dataclasses import replace
 from tqdm import tqdm
 
 from roadtell.analysis import road_monitor
-from roadtell.analysis.cabin_monitor import CabinMonitor
+from roadtell.analysis.cabin_monitor import CabinModels, CabinMonitor
 from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.output import Tables
 from roadtell.analysis.scenes import Traffic
 from roadtell.analysis.steps import Step
-from roadtell.cabin.model import CabinModel
-from roadtell.events.results import VideoResult, plain_event, plain_unknown, rounded
+from roadtell.events.results import Analysed, VideoResult, plain_event, plain_stretch, plain_unknown, rounded
 from roadtell.events.types import Event, Unknown
 from roadtell.report.tables import open_table
 from roadtell.video.frame import Frame
@@ -30,7 +29,7 @@ def analyze_road_video(
     given: GivenTracks | None,
     tables: Tables | None,
     progress: bool,
-) -> tuple[VideoResult, list[Event]]:
+) -> Analysed:
     monitor = road_monitor.RoadMonitor(models, path, reader.width, reader.height, traffic)
     last_s = 0.0
     with _open_tables(tables, monitor.labels, monitor.judge.track_columns) as record:
@@ -46,19 +45,26 @@ def analyze_road_video(
             scores=tables.scores if tables else None,
             tracks=tables.tracks if tables else None,
             traffic=monitor.scenes.traffic,
+            standing=[plain_stretch(one) for one in monitor.scenes.standing.stretches(last_s, reader.duration_s)],
             camera_height_m=round(height_m, 2) if math.isfinite(height_m) else None,
         ), events
 
 
 def analyze_cabin_video(
-    path: str, reader: VideoReader, model: CabinModel, *, tables: Tables | None, progress: bool
-) -> tuple[VideoResult, list[Event]]:
-    monitor, last_s = CabinMonitor(model, path, reader.width, reader.height), 0.0
+    path: str, reader: VideoReader, models: CabinModels, *, tables: Tables | None, progress: bool
+) -> Analysed:
+    monitor, last_s = CabinMonitor(models, path, reader.width, reader.height), 0.0
     with _open_tables(tables, monitor.labels, None) as record:
         for frame in _frames(reader, monitor.rate_hz, monitor.pixels, progress):
             record(monitor.update(frame))
             last_s = frame.time_s
-        video, events = _results(path, "cabin", reader, *monitor.finish(), last_s, [])
+        doubts = []
+        if models.seats and models.seats.side == "auto" and monitor.finder and (among := monitor.finder.chosen_among):
+            doubts.append(
+                f"{among[0]} people are in view, and the one on the picture's {'right' if among[1] > 0.5 else 'left'} "
+                "was taken for the driver; --driver-side chooses"
+            )
+        video, events = _results(path, "cabin", reader, *monitor.finish(reader.duration_s), last_s, doubts)
         return replace(video, scores=tables.scores if tables else None), events
 
 
@@ -70,7 +76,7 @@ def _results(
     unknown: list[Unknown],
     last_s: float,
     doubts: list[str],
-) -> tuple[VideoResult, list[Event]]:
+) -> Analysed:
     notes = [reader.damage, *doubts] if reader.damage else doubts
     video = VideoResult(
         path=path,

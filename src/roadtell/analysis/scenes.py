@@ -7,6 +7,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from roadtell.analysis.standing import Standing
 from roadtell.analysis.unknown import MAX_GAP_S, NO_PICTURES, UnknownStretches
 from roadtell.events.types import Unknown
 from roadtell.road.boxes import Boxes
@@ -44,6 +45,7 @@ class SceneStream:
         self._geometry = SceneEstimator(*self._size, TRAFFIC_SIDES[traffic])
         self._perception = Perception(detector, *self._size)
         self._unknown = UnknownStretches()
+        self.standing = Standing()
         self._seen_s: float | None = None
         self._judged_s = -math.inf
         self._speed_known_s = 0.0
@@ -85,6 +87,7 @@ class SceneStream:
 
         given = None if boxes is None else boxes.scaled(1 / self._to_displayed)
         scene = self._geometry.update(time_s, *self._perception.update(time_s, image, self._geometry.mounting, given))
+        self.standing.update(time_s, scene.ego_speed_mps)
         if not math.isnan(scene.ego_speed_mps):
             self._speed_known_s = time_s
         elif time_s - self._speed_known_s > MIN_NO_SPEED_S:

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
-DRIVING = "driving"
+DRIVING, UNKNOWN = "driving", "unknown"
+ACCUMULATED = "accumulated_distraction"  # an event that the policy makes of many short ones
 PHONE_LABELS = ("phone_in_hand", "phone_call")
+# A hand at the controls is not among these: it says nothing of the eyes, and many drivers rest it on the gear lever.
+EYES_OFF_LABELS = ("phone_in_hand", "reaching", "looking_away")
 STATE_FARM = {
     "c0": DRIVING,
     "c1": "phone_in_hand",

@@ -8,12 +8,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="a video, or a folder to search for videos")
     add("--out", required=True, type=Path, metavar="DIR", help="folder for the results; earlier ones there are kept")
-    # The library checks these three, so that Python callers get the same messages.
-    add("--camera", default="auto", metavar="auto|road|cabin", help="auto is the road, unless --cabin-model is given")
+    # The library checks the choices, so that Python callers get the same messages.
+    add("--camera", default="auto", metavar="auto|road|cabin", help="auto goes by each video's name or pictures")
     add("--traffic", default="auto", metavar="auto|right|left", help="the side that traffic keeps to; auto infers it")
     add("--device", default="auto", metavar="auto|cpu", help="where the models run; auto is the CPU")
     add("--road-model", metavar="MODEL", help="name or folder of a behaviour model, in place of the default")
-    add("--cabin-model", metavar="MODEL", help="folder of a trained model of driver activity")
+    add("--cabin-model", metavar="MODEL", help="folder of a model of driver activity, in place of siglip")
+    add(
+        "--activity",
+        dest="activities",
+        action="append",
+        default=[],
+        metavar="WORDS",
+        help="one more thing to look for in the cabin: yawning, 'map=reading a paper map', or a TOML file; repeatable",
+    )
+    add("--driver-side", default="auto", metavar="auto|left|right", help="where in the picture the driver sits")
+    add(
+        "--cabin-offset",
+        dest="cabin_offset_s",
+        type=float,
+        metavar="SECONDS",
+        help="how far into the road video the cabin video starts (default: by their names, or 0)",
+    )
+    add("--no-join", dest="join", action="store_false", help="keep road and cabin videos apart")
     add("--detector", metavar="MODEL", help="name or folder of a Transformers object detector, in place of the default")
     add("--tracks", metavar="FILE", help="your own boxes for one video, as MOT CSV, in place of detection and tracking")
     add("--no-report", dest="report", action="store_false", help="do not write report.html or the events' pictures")
@@ -30,6 +47,10 @@ def run(args: argparse.Namespace) -> int:
         traffic=args.traffic,
         road_model=args.road_model,
         cabin_model=args.cabin_model,
+        activities=args.activities,
+        driver_side=args.driver_side,
+        cabin_offset_s=args.cabin_offset_s,
+        join=args.join,
         detector=args.detector,
         tracks=args.tracks,
         report=args.report,

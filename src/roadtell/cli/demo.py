@@ -16,7 +16,7 @@ def run(args: argparse.Namespace) -> int:
     from roadtell.cli.summary import print_summary
     from roadtell.report.wording import SIMULATED_NOTE
 
-    results = analyze(DEMO_VIDEO, args.out, progress=True)
+    results = analyze(DEMO_VIDEO, args.out, camera="road", progress=True)
     print(SIMULATED_NOTE, end="\n\n")
     print_summary(results, args.out, report=True)
     print("\nNow try a video of your own: roadtell analyze drive.mp4 --out results")

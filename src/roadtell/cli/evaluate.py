@@ -30,7 +30,7 @@ _PAPER = {"roc_auc": "AUC of decisions", "f1": "F1", "precision": "precision", "
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", metavar="MODEL", help="agents, rules or a model folder")
+    add("model", metavar="MODEL", help="agents, rules, siglip or a model folder")
     add("data", type=Path, metavar="DATA", help=f"{DATA_HELP}; {CABIN_DATA_HELP}")
     add("--against", action="append", metavar="MODEL", help="another model to score on the same steps; repeatable")
     add("--json", action="store_true", help="print the figures as JSON")

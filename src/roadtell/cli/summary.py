@@ -49,4 +49,5 @@ def _outcome(video: VideoResult, event_count: int) -> str:
 def _line(event: Event) -> str:
     gap = dict(wording.evidence(event)).get("Gap")
     text = f"{wording.clock(event.peak_s, 1):>7}  {event.severity:<8}  {event.label:<14}  {wording.sentence(event)}"
-    return f"{text} Gap about {gap}." if gap else text
+    notes = gap and f"Gap about {gap}.", wording.meanwhile(event), wording.change_of_severity(event)
+    return " ".join([text, *filter(None, notes)])

@@ -20,8 +20,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument_group("agents").add_argument
     add("--traffic", metavar="auto|right|left", help="the side that traffic keeps to in the videos")
-    add = parser.add_argument_group("a2stnet and i3d").add_argument
+    add = parser.add_argument_group("probe").add_argument
+    add("--camera", metavar="auto|road|cabin", help="which way DATA's camera faces; auto goes by its format and labels")
+    add = parser.add_argument_group("the cabin").add_argument
     add("--view", help=VIEW_HELP)
+    add("--normal", metavar="A,B", help="the labels that raise no event (default: those known to mean driving)")
+    add = parser.add_argument_group("a2stnet and i3d").add_argument
+    add(
+        "--teacher",
+        metavar="MODEL",
+        help="siglip or a probe, to learn from in place of labels (default: siglip if none)",
+    )
+    add("--activity", dest="activities", action="append", metavar="WORDS", help="as in analyze, for siglip to teach")
     add("--frames", type=int, metavar="N", help="in a window")
     add("--window-s", type=float, metavar="SECONDS", help="how long a window lasts")
     add("--size", metavar="WxH", help="of the frames that the model sees, or one side of a square")
@@ -29,7 +39,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--balance", type=float, metavar="X", help="0 draws classes as often as they occur, and 1 equally often")
     add("--mirror", action="store_true", default=None, help="also train on mirrored clips")
     add("--still", type=float, metavar="X", help="the share of training windows that are frozen or slowed")
-    add("--normal", metavar="A,B", help="the labels that raise no event (default: those known to mean driving)")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -38,7 +47,8 @@ def run(args: argparse.Namespace) -> int:
     record = train(**given(args)).training
     out = args.out / f"split_{record['split']}" if args.split == "all" else args.out
     if (accuracy := record.get("validation_mean_class_accuracy")) is not None:
-        result = f"validation mean per-class accuracy {accuracy:.3f}"
+        measure = "agreement with the teacher" if "teacher" in record else "accuracy"
+        result = f"validation mean per-class {measure} {accuracy:.3f}"
     elif (mean_ap := record["validation_mean_ap"]) is not None:
         result = f"validation mean AP {mean_ap:.3f} over all labels"
     else:

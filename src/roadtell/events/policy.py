@@ -13,8 +13,8 @@ from roadtell.events.blame import agent_at, influences
 from roadtell.events.severity import measure, rounded, severity
 from roadtell.events.trigger import PolicySettings, Trigger
 from roadtell.events.types import Agent, Event, Influence
+from roadtell.overlap import areas, intersections, ious
 from roadtell.road.behaviour.scores import Scores
-from roadtell.road.boxes import areas, intersections, ious
 from roadtell.road.geometry.vehicles import BORDER_SHARE
 from roadtell.road.scene import EGO_ID, NO_TARGET, Scene
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
 from roadtell.errors import RoadtellError
-from roadtell.events.types import Agent, Event, Influence, Severity, Unknown
+from roadtell.events.types import Agent, Doing, Event, Influence, Partner, Severity, Stretch, Unknown
 from roadtell.files import atomic_path
 
 FORMAT = 1
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)[::-1]  # worst first
 
 Status = Literal["ok", "partial", "failed"]
-Record = TypeVar("Record", Agent, Event, Unknown, "VideoResult")
+Record = TypeVar("Record", Agent, Doing, Event, Partner, Stretch, Unknown, "VideoResult")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +34,8 @@ class VideoResult:
     traffic: Literal["right", "left"] | None = None
     camera_height_m: float | None = None
     unknown: list[Unknown] = field(default_factory=list)
+    standing: list[Stretch] = field(default_factory=list)  # when the road camera saw our vehicle stand still
+    partner: Partner | None = None
 
     @property
     def unknown_s(self) -> float:
@@ -43,6 +45,9 @@ class VideoResult:
             total_s += max(stretch.end_s - max(stretch.start_s, reached_s), 0)
             reached_s = max(reached_s, stretch.end_s)
         return total_s
+
+
+Analysed = tuple[VideoResult, list[Event]]
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,7 @@ def plain_event(event: Event) -> Event:
         target=event.target if event.target is None or event.target == "ego" else int(event.target),
         evidence={key: rounded(value) for key, value in event.evidence.items() if math.isfinite(value)},
         influences=[Influence(_plain_agent(one.agent), rounded(one.drop)) for one in event.influences],
+        driver=event.driver and [Doing(one.label, rounded(one.start_s), rounded(one.end_s)) for one in event.driver],
     )
 
 
@@ -95,6 +101,10 @@ def _plain_agent(agent: Agent) -> Agent:
 
 def plain_unknown(stretch: Unknown) -> Unknown:
     return Unknown(rounded(stretch.start_s), rounded(stretch.end_s), stretch.reason)
+
+
+def plain_stretch(stretch: Stretch) -> Stretch:
+    return Stretch(rounded(stretch.start_s), rounded(stretch.end_s))
 
 
 def write_results(path: Path, results: Results) -> None:
@@ -123,15 +133,20 @@ def _video(entry: dict[str, Any]) -> VideoResult:
     if video.status not in get_args(Status):
         raise ValueError(f"unknown status {video.status!r}")
     unknown = [plain_unknown(_record(Unknown, stretch)) for stretch in entry["unknown"]]
-    return replace(video, duration_s=rounded(video.duration_s), unknown=unknown)
+    standing = [plain_stretch(_record(Stretch, stretch)) for stretch in entry.get("standing", [])]
+    partner = _record(Partner, entry["partner"]) if entry.get("partner") else None
+    partner = partner and Partner(str(partner.video), rounded(partner.offset_s))
+    return replace(video, duration_s=rounded(video.duration_s), unknown=unknown, standing=standing, partner=partner)
 
 
 def _event(entry: dict[str, Any]) -> Event:
-    if entry["severity"] not in SEVERITIES:
-        raise ValueError(f"unknown severity {entry['severity']!r}")
+    for severity in (entry["severity"], entry.get("severity_alone") or entry["severity"]):
+        if severity not in SEVERITIES:
+            raise ValueError(f"unknown severity {severity!r}")
     agent = None if entry["agent"] is None else _record(Agent, entry["agent"])
     influences = [Influence(_record(Agent, one["agent"]), one["drop"]) for one in entry.get("influences", [])]
-    return plain_event(_record(Event, {**entry, "agent": agent, "influences": influences}))
+    driver = entry.get("driver") and [_record(Doing, one) for one in entry["driver"]]
+    return plain_event(_record(Event, {**entry, "agent": agent, "influences": influences, "driver": driver}))
 
 
 def _record(kind: type[Record], entry: dict[str, Any]) -> Record:

@@ -22,6 +22,15 @@ class Influence:
 
 
 @dataclass(frozen=True)
+class Doing:
+    """What the driver was doing for part of a road event. The times are the road video's."""
+
+    label: str  # a cabin event's, or `driving`, or `unknown`
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True)
 class Event:
     video: str
     camera: str
@@ -36,6 +45,10 @@ class Event:
     evidence: dict[str, float] = field(default_factory=dict)
     raised_s: float | None = None  # when it was recognised; `start_s` looks back from there to where it began
     influences: list[Influence] = field(default_factory=list)  # the vehicles in view at the peak, greatest first
+    meaning: str | None = None  # roadtell's own word for a cabin label, such as phone_call for c2
+    driver: list[Doing] | None = None  # for a road event, if a cabin video is joined to its own
+    severity_alone: Severity | None = None  # what it was before the other camera changed it
+    severity_reason: str | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +96,20 @@ class CabinExplanation:
     cells: list[list[float]]  # rows of a grid over that part: the fall in log-odds when each is hidden
     moments: list[Moment]
     method: Literal["occlusion"] = "occlusion"
+
+
+@dataclass(frozen=True)
+class Stretch:
+    start_s: float
+    end_s: float
+
+
+@dataclass(frozen=True)
+class Partner:
+    """The other camera's video of the same drive."""
+
+    video: str
+    offset_s: float  # when it starts, by the time of the video that names it
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from roadtell.assets import DEMO_VIDEO
 from roadtell.events.results import SEVERITIES, Results, VideoResult
-from roadtell.events.types import Event
+from roadtell.events.types import Event, Unknown
 from roadtell.files import atomic_path
 from roadtell.report import wording
 from roadtell.report.pictures import picture_path
@@ -49,14 +49,39 @@ class _Video:
     def cause(self) -> str:
         return (self.result.message or "").removeprefix(f"{Path(self.result.path)}: ")
 
+
+@dataclass(frozen=True)
+class _Timeline:
+    """One video, or a road video and its cabin's. Its clock is the first's."""
+
+    parts: list[tuple[_Video, float]]  # each with the time at which it starts
+
+    @property
+    def span_s(self) -> tuple[float, float]:
+        return min(at_s for _, at_s in self.parts), max(at_s + one.result.duration_s for one, at_s in self.parts)
+
     @property
     def ticks_s(self) -> range:
-        length_s = self.result.duration_s
+        start_s, end_s = self.span_s
+        length_s = end_s - start_s
         step_s = next((step for step in _TICK_STEPS_S if length_s / step <= _MAX_TICKS), int(length_s / _MAX_TICKS))
-        return range(0, int(length_s * 0.92) + 1, step_s)  # a label at the very end would not fit
+        return range(0, int(end_s - 0.08 * length_s) + 1, step_s)  # a label at the very end would not fit
 
-    def percent(self, time_s: float) -> str:
-        return f"{min(max(100 * time_s / max(self.result.duration_s, 1e-3), 0), 100):.2f}%"
+    def style(self, start_s: float, end_s: float | None = None) -> str:
+        """Where a moment or a stretch lies."""
+        first_s, last_s = self.span_s
+        left, right = (
+            min(max(100 * (time_s - first_s) / max(last_s - first_s, 1e-3), 0), 100)
+            for time_s in (start_s, start_s if end_s is None else end_s)
+        )
+        return f"left:{left:.2f}%" + ("" if end_s is None else f";width:{right - left:.2f}%")
+
+    def unseen(self, video: _Video, at_s: float) -> list[Unknown]:
+        """What was not judged, and what one camera did not film, by the timeline's clock."""
+        first_s, last_s = self.span_s
+        ends = Unknown(first_s, at_s, "not filmed"), Unknown(at_s + video.result.duration_s, last_s, "not filmed")
+        own = (Unknown(one.start_s + at_s, one.end_s + at_s, one.reason) for one in video.result.unknown)
+        return [*own, *(one for one in ends if one.end_s > one.start_s)]
 
 
 @dataclass(frozen=True)
@@ -86,6 +111,7 @@ def write_report(path: Path, results: Results, picture_folders: Mapping[str, Pat
         wording=wording,
         severities=SEVERITIES,
         videos=list(videos.values()),
+        timelines=_timelines(videos),
         lanes=_lanes(cards),
         cards=cards,
         groups=[
@@ -102,6 +128,17 @@ def _video(video: VideoResult, number: int, names: Counter[str]) -> _Video:
     path = Path(video.path)
     name = path.name if path.name and names[path.name] == 1 else video.path
     return _Video(video, f"video-{number}", name, path.parts[-3:] == DEMO_VIDEO.parts[-3:])
+
+
+def _timelines(videos: Mapping[str, _Video]) -> list[_Timeline]:
+    timelines = []
+    for video in (one for one in videos.values() if one.result.status != "failed"):
+        partner = video.result.partner
+        if partner is None or partner.video not in videos:
+            timelines.append(_Timeline([(video, 0.0)]))
+        elif video.result.camera == "road":
+            timelines.append(_Timeline([(video, 0.0), (videos[partner.video], partner.offset_s)]))
+    return timelines
 
 
 def _picture(page: Path, folder: Path | None, event: Event, rank: int) -> str | None:

@@ -16,6 +16,7 @@ WriteRow = Callable[[Iterable[Cell]], object]
 
 _EVENT_COLUMNS = ("video", "camera", "label", "start_s", "peak_s", "end_s", "confidence", "severity")
 _ACTOR_COLUMNS = ("agent_id", "agent_kind", "box_left", "box_top", "box_right", "box_bottom", "target")
+_JOINED_COLUMNS = ("driver", "severity_alone", "severity_reason")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -33,12 +34,14 @@ def open_table(path: Path, columns: Iterable[str]) -> Iterator[WriteRow]:
 
 def write_events_csv(path: Path, events: list[Event]) -> None:
     evidence_keys = dict.fromkeys([*EVIDENCE_KEYS, *(key for event in events for key in event.evidence)])
-    with open_table(path, [*_EVENT_COLUMNS, *_ACTOR_COLUMNS, *evidence_keys]) as write_row:
+    with open_table(path, [*_EVENT_COLUMNS, *_ACTOR_COLUMNS, *evidence_keys, *_JOINED_COLUMNS]) as write_row:
         for event in events:
             agent = event.agent or Agent(None, "", None)
             facts = [getattr(event, column) for column in _EVENT_COLUMNS]
             box = agent.box_xyxy or (None,) * 4
-            write_row([*facts, agent.id, agent.kind, *box, event.target, *map(event.evidence.get, evidence_keys)])
+            driver = "; ".join(dict.fromkeys(one.label for one in event.driver or ()))
+            later = *map(event.evidence.get, evidence_keys), driver, event.severity_alone, event.severity_reason
+            write_row([*facts, agent.id, agent.kind, *box, event.target, *later])
 
 
 def _text(cell: Cell) -> str:

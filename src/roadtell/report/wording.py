@@ -2,6 +2,8 @@
 
 import re
 
+from roadtell.cabin.labels import ACCUMULATED, DRIVING, UNKNOWN
+from roadtell.events.results import SEVERITIES
 from roadtell.events.types import Event, Influence
 
 SIMULATED_NOTE = "This drive is simulated: it was drawn by roadtell's own simulator, not filmed."
@@ -16,6 +18,8 @@ _EVIDENCE_NAMES = {
     "ttc_s": "Time to collision",
     "ego_speed_kmh": "Our speed",
     "sideways_m": "Moved",
+    "eyes_off_s": "Longest with eyes off the road",
+    "accumulated_s": "Eyes off the road within 30 s",
 }
 EVIDENCE_KEYS = tuple(_EVIDENCE_NAMES)
 
@@ -27,6 +31,20 @@ _ACTIONS = {
     "tailgating": "followed {target} too closely",
     "weaving": "weaved from side to side",
     "near_collision": "came close to colliding with {target}",
+}
+_DOINGS = {
+    DRIVING: "driving",
+    "phone_in_hand": "holding a phone",
+    "phone_call": "on a call",
+    "drinking": "drinking",
+    "eating": "eating",
+    "smoking": "smoking",
+    "reaching": "reaching for something",
+    "controls": "using the controls",
+    "grooming": "grooming",
+    "looking_away": "looking away",
+    ACCUMULATED: "distracted again and again",
+    UNKNOWN: "not seen",
 }
 _MOST_SHOWN, _CLEAR_DROP = 4, 0.05
 _CLEARLY_SIDEWAYS_M = 0.5  # less than this is within the error of the estimate, so no side is named
@@ -52,7 +70,10 @@ def title(label: str) -> str:
 def sentence(event: Event) -> str:
     """Who did what to whom, such as "A car cut in front of us from the left." """
     if event.camera == "cabin":
-        return f"Driver: {title(event.label).lower()}, for {duration(event.end_s - event.start_s)}."
+        length, words = duration(event.end_s - event.start_s), _DOINGS.get(event.meaning or event.label)
+        return (
+            f"The driver was {words} for {length}." if words else f"Driver: {title(event.label).lower()}, for {length}."
+        )
     if event.agent is None:
         return f"{title(event.label)}."
     actor = "Our vehicle" if is_ours(event) else f"A {event.agent.kind}"
@@ -61,6 +82,23 @@ def sentence(event: Event) -> str:
     # A whole-frame model names no target, and it may have been us.
     target = "us" if event.target == "ego" else "someone" if event.target is None else "another vehicle"
     return f"{actor} {_ACTIONS[event.label].format(target=target)}{_direction(event)}."
+
+
+def doing(label: str) -> str:
+    return _DOINGS.get(label) or title(label).lower()
+
+
+def meanwhile(event: Event) -> str:
+    """What the driver was doing during a road event, if there is a cabin video and it was more than driving."""
+    others = dict.fromkeys(doing(one.label) for one in event.driver or () if one.label != DRIVING)
+    return f"Driver: {', '.join(others)}." if others else ""
+
+
+def change_of_severity(event: Event) -> str:
+    if event.severity_alone is None:
+        return ""
+    is_raised = SEVERITIES.index(event.severity) < SEVERITIES.index(event.severity_alone)
+    return f"{'Raised' if is_raised else 'Lowered'} from {event.severity_alone}: {event.severity_reason}."
 
 
 def evidence(event: Event) -> list[tuple[str, str]]:

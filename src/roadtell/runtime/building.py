@@ -34,6 +34,15 @@ def quantized(network: ov.Model, examples: Sequence[Image], spared: Sequence[str
         return nncf.quantize(network, nncf.Dataset(examples), subset_size=len(examples), ignored_scope=in_float)
 
 
+def with_int8_weights(network: ov.Model) -> ov.Model:
+    """For transformers, whose outliers no fixed range of activations can hold. See `Network.int8_activations`."""
+    import nncf
+
+    nncf.set_log_level(logging.ERROR)
+    with redirect_stdout(sys.stderr):
+        return nncf.compress_weights(network)
+
+
 def save_network(network: ov.Model, folder: Path, name: str = NETWORK_FILE) -> None:
     ov.save_model(network, folder / name, compress_to_fp16=False)
 

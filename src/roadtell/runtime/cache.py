@@ -30,6 +30,12 @@ def entry_name(name: str, contents: Iterable[str | bytes]) -> str:
     return f"{re.sub(r'[^A-Za-z0-9]+', '-', name)[-48:].strip('-')}-{digest.hexdigest()[:12]}"
 
 
+def source_stamps(name: str) -> list[str]:
+    """For a folder, texts that change with its files. A hub name has none."""
+    files = sorted(Path(name).resolve().glob("*")) if Path(name).is_dir() else []
+    return [f"{file} {file.stat().st_size} {file.stat().st_mtime_ns}" for file in files]
+
+
 def built_once(entry: str, builder_module: str, source: str) -> Path:
     """The cache folder `entry`, filled on first use by `python -m builder_module source FOLDER`.
 
@@ -64,4 +70,4 @@ def _run_builder(module: str, source: str, folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     if done.returncode == BUILD_REFUSED:
         raise RoadtellError(done.stdout.splitlines()[-1])
-    raise RoadtellError(f"{source}: compiling stopped with status {done.returncode}; see the messages above")
+    raise RoadtellError(f"{source[:200]}: compiling stopped with status {done.returncode}; see the messages above")

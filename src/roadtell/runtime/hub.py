@@ -3,7 +3,7 @@
 import json
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import transformers
 from safetensors import SafetensorError
@@ -26,6 +26,16 @@ def load_vision_transformer(folder: Path) -> Any:
     except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
         raise RoadtellError(f"{folder}: cannot be loaded as a backbone ({_first_line(error)})") from error
     return getattr(_whole(model, report, folder), "vision_model", model)
+
+
+def load_siglip(folder: Path, tower: Literal["Vision", "Text"]) -> Any:
+    _keep_quiet()
+    try:
+        model_class = getattr(transformers, f"Siglip{tower}Model")
+        model, report = model_class.from_pretrained(folder, use_safetensors=True, output_loading_info=True)
+    except (OSError, ValueError, KeyError, RuntimeError, SafetensorError) as error:
+        raise RoadtellError(f"{folder}: cannot be loaded as SigLIP ({_first_line(error)})") from error
+    return getattr(_whole(model, report, folder), f"{tower.lower()}_model", model)
 
 
 def load_object_detector(folder: Path) -> tuple[Any, dict[str, Any]]:

@@ -11,7 +11,8 @@ from roadtell.files import atomic_path
 
 FORMAT = 1
 CONFIG_FILE, WEIGHTS_FILE = "config.json", "model.safetensors"
-CABIN_ARCHITECTURES = ("a2stnet", "i3d")  # all others are the road's
+WINDOW_ARCHITECTURES, CABIN_PROBE = ("a2stnet", "i3d"), "cabin_probe"
+CABIN_ARCHITECTURES = (*WINDOW_ARCHITECTURES, CABIN_PROBE)  # all others are the road's
 
 
 @dataclass(frozen=True)

@@ -11,14 +11,19 @@ NETWORK_FILE = "network.xml"
 
 
 class Network:
-    def __init__(self, folder: Path, threads: int = 0, name: str = NETWORK_FILE) -> None:
-        """`threads` of 0 means every core."""
+    def __init__(
+        self, folder: Path, threads: int = 0, name: str = NETWORK_FILE, int8_activations: bool = False
+    ) -> None:
+        """`threads` of 0 means every core.
+
+        `int8_activations` rounds what meets INT8 weights too, in groups with a range each, on a CPU that has VNNI.
+        """
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_PRECISION_HINT": "f32",  # or results would differ on CPUs that have bfloat16
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_CPU_PINNING": False,  # the decoder shares these cores
-        }
+        } | ({"DYNAMIC_QUANTIZATION_GROUP_SIZE": 128} if int8_activations else {})
         try:
             compiled = ov.Core().compile_model(str(folder / name), "CPU", settings)
         except RuntimeError as error:

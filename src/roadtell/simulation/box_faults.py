@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from roadtell.arrays import Floats
-from roadtell.road.boxes import Boxes, areas, intersections, ious
+from roadtell.overlap import areas, intersections, ious
+from roadtell.road.boxes import Boxes
 from roadtell.road.kinds import CAR, MOTORCYCLE, TRUCK
 from roadtell.road.tracking.box_flow import BoxFlow
 from roadtell.road.tracking.schedule import DetectionSchedule

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from roadtell.arrays import Bools, Floats
-from roadtell.road.boxes import areas
+from roadtell.overlap import areas
 from roadtell.simulation.hulls import Hull, hull
 from roadtell.simulation.motion import directions, to_ground_frame
 from roadtell.simulation.world import World

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from roadtell.arrays import Ints
+from roadtell.overlap import ious
 from roadtell.road.behaviour.rules import Rules
 from roadtell.road.behaviour.scores import Scores
 from roadtell.road.behaviour.settings import STEP_S as MODEL_STEP_S
-from roadtell.road.boxes import Boxes, ious
+from roadtell.road.boxes import Boxes
 from roadtell.road.geometry.estimator import SceneEstimator
 from roadtell.road.motion.types import EgoMotion
 from roadtell.road.scene import EGO_ID, NO_TARGET, TRAFFIC_SIDES, UNKNOWN_SIDE, Scene

@@ -13,8 +13,11 @@ from torch import Tensor, nn
 from torch.func import functional_call
 from torch.utils.flop_counter import FlopCounterMode
 
+from roadtell.cabin.encoder import SIDE_PX
+from roadtell.cabin.loading import AnyCabinModel
 from roadtell.cabin.model import CabinModel
 from roadtell.cabin.networks import Scores, load_cabin_network
+from roadtell.cabin.picture_networks import picture_network
 from roadtell.nn.agents import Agents
 from roadtell.road.behaviour.agents import AgentsNetworks
 from roadtell.road.behaviour.compile import OneStep
@@ -23,7 +26,7 @@ from roadtell.road.whole_frame.encoders import Encoder
 from roadtell.road.whole_frame.heads import load_head
 from roadtell.road.whole_frame.model import WholeFrameModel
 from roadtell.road.whole_frame.preprocessing import PICTURES_A_STEP
-from roadtell.runtime.model_folder import CABIN_ARCHITECTURES, read_config
+from roadtell.runtime.model_folder import read_config
 from roadtell.runtime.weights import load_network
 
 _TIMED_S, _MIN_RUNS, _MAX_RUNS = 0.5, 3, 50
@@ -32,8 +35,6 @@ _TIMED_S, _MIN_RUNS, _MAX_RUNS = 0.5, 3, 50
 def cost(folder: Path) -> dict[str, Any]:
     """Of the network as it is defined, and the median time that its compiled form takes for a step of a stream."""
     architecture = read_config(folder).architecture
-    if architecture in CABIN_ARCHITECTURES:
-        return _cabin_cost(CabinModel(folder))
     if architecture == "agents":
         step = OneStep(load_network(folder, Agents))
         compiled, inputs = AgentsNetworks(compiled_agents(folder), ()).step, [one.numpy() for one in step.example()]
@@ -49,7 +50,12 @@ def multiply_adds(network: nn.Module, example: Sequence[Tensor]) -> int:
     return counter.get_total_flops() // 2
 
 
-def _cabin_cost(model: CabinModel) -> dict[str, Any]:
+def cabin_cost(model: AnyCabinModel) -> dict[str, Any]:
+    """As `cost`. Finding the driver, which is done seldom, is not counted."""
+    if not isinstance(model, CabinModel):
+        crop, score = np.zeros((SIDE_PX, SIDE_PX, 3), np.uint8), model.scorer()
+        figures = _figures(picture_network(model), [torch.from_numpy(crop[None])], lambda: score(model.encoder(crop)))
+        return figures | {"precision": "int8"}
     frames, *picture = model.framing.shape
     steps = model.stream(cycle(np.random.default_rng(0).integers(256, size=(2, *picture[:2], 3), dtype=np.uint8)))
     # In colour, as the papers count. A grey model does less.

@@ -5,8 +5,11 @@ from pathlib import Path
 import torch
 
 from roadtell.arguments import StrPath, as_text, refuse_options
+from roadtell.cabin.encoder import SIDE_PX
+from roadtell.cabin.loading import AnyCabinModel, load_cabin_model, siglip_source
 from roadtell.cabin.model import CabinModel
 from roadtell.cabin.networks import Scores, load_cabin_network
+from roadtell.cabin.picture_networks import picture_network
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.nn.agents import Agents
 from roadtell.road.behaviour.compile import OneStep
@@ -28,6 +31,8 @@ def export(model: StrPath, out: StrPath, backbone_out: StrPath | None = None) ->
         out: The .onnx file.
         backbone_out: For a whole-frame model, another .onnx file for the network that makes its features.
     """
+    if siglip_source(model):
+        raise UsageError(f"{model} learns each driver as it goes, which ONNX cannot hold; export a probe or its pupil")
     folder, paths = road_model_folder(as_text(model)), [Path(path) for path in (out, backbone_out) if path is not None]
     if any(path.suffix.lower() != ".onnx" for path in paths) or len({path.resolve() for path in paths}) < len(paths):
         raise UsageError(f"each file to write needs a name of its own that ends in .onnx, unlike {paths[-1]}")
@@ -38,10 +43,7 @@ def export(model: StrPath, out: StrPath, backbone_out: StrPath | None = None) ->
     try:
         if config.architecture in CABIN_ARCHITECTURES:
             refuse_options("a cabin model", backbone_out=backbone_out)
-            windows = torch.zeros(2, *CabinModel(folder).framing.shape, dtype=torch.uint8)
-            write_onnx(
-                Scores(load_cabin_network(folder)), [Port("pictures", windows, True)], ["scores"], paths[0], facts
-            )
+            _export_cabin(load_cabin_model(folder), facts, paths[0])
         elif config.architecture != "agents":
             _export_whole_frame(WholeFrameModel(folder), facts, *paths)
         elif backbone_out is not None:
@@ -53,6 +55,15 @@ def export(model: StrPath, out: StrPath, backbone_out: StrPath | None = None) ->
             write_onnx(step, inputs, ["scores", "targets", "memory"], paths[0], facts)
     except OSError as error:
         raise RoadtellError(f"{error.filename or out}: {error.strerror}") from error
+
+
+def _export_cabin(model: AnyCabinModel, facts: dict[str, object], path: Path) -> None:
+    network: torch.nn.Module
+    if isinstance(model, CabinModel):
+        network, pictures = Scores(load_cabin_network(model.folder)), torch.zeros(2, *model.framing.shape)
+    else:
+        network, pictures = picture_network(model), torch.zeros(2, SIDE_PX, SIDE_PX, 3)
+    write_onnx(network, [Port("pictures", pictures.to(torch.uint8), True)], ["scores"], path, facts)
 
 
 def _export_whole_frame(

@@ -43,6 +43,7 @@ class Recipe:
     style: Literal["paper", "sgd", "ours", "muon"]
     patience: int  # epochs without a better validation result before it stops; 0 never stops early
     seed: int
+    kept_from: float = 0.0  # of the epochs; on a small set, an earlier one that validates best has only been lucky
 
     def __post_init__(self) -> None:
         if min(self.epochs, self.batch_size) < 1:
@@ -52,8 +53,8 @@ class Recipe:
 
     @property
     def first_kept_epoch(self) -> int:
-        """From 0. Muon serves small sets, where an early epoch that validates best has only been lucky."""
-        return self.epochs * 3 // 4 if self.style == "muon" and not self.patience else 0
+        """From 0."""
+        return 0 if self.patience else int(self.epochs * self.kept_from)
 
     def rate(self, epoch: int, share_of_epoch: float) -> float:
         if self.style in ("paper", "sgd"):

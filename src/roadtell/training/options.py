@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import Any, get_args
 
 from roadtell.analysis.scenes import Traffic
-from roadtell.arguments import check_choice
+from roadtell.arguments import StrPath, check_choice
 from roadtell.cabin.framing import MAX_FRAMES, MAX_WINDOW_S, MIN_WINDOW_S
 from roadtell.errors import UsageError
 from roadtell.road.whole_frame.model import MAX_WINDOW
 from roadtell.runtime.cache import entry_name
-from roadtell.runtime.model_folder import CABIN_ARCHITECTURES
+from roadtell.runtime.model_folder import CABIN_PROBE, WINDOW_ARCHITECTURES
 from roadtell.training.data import name_digest
 from roadtell.training.fit import Recipe, Task, Validation, choose_device, fit
 
 _WINDOWS = ("oadtr", "colar", "hybrid", "probe", "custom")
 _OADTR = ("oadtr", "hybrid")
-_CABIN = CABIN_ARCHITECTURES
+_CABIN = WINDOW_ARCHITECTURES
 
 
 def _for(*architectures: str, least: float = -math.inf, most: float = math.inf) -> Any:
@@ -45,7 +45,7 @@ class Options:
     dropout: float | None = _for(*_OADTR, least=0, most=0.9)
     exemplars: int | None = _for("colar", "hybrid", least=1, most=256)
     similar_weight: float | None = _for(*_OADTR, least=0, most=100)
-    backbone: str | None = _for(*_WINDOWS, "backbone")
+    backbone: str | None = _for(*_WINDOWS, "backbone", CABIN_PROBE)
     start_from: str | None = _for("agents", *_CABIN)
     traffic: str | None = _for("agents")
     frames: int | None = _for(*_CABIN, least=1, most=MAX_FRAMES)
@@ -55,20 +55,24 @@ class Options:
     balance: float | None = _for(*_CABIN, least=0, most=1)
     mirror: bool | None = _for(*_CABIN)
     still: float | None = _for(*_CABIN, least=0, most=1)
-    normal: str | Sequence[str] | None = _for(*_CABIN)
-    view: str | None = _for(*_CABIN)
+    normal: str | Sequence[str] | None = _for(*_CABIN, CABIN_PROBE)
+    view: str | None = _for(*_CABIN, CABIN_PROBE)
+    teacher: str | None = _for(*_CABIN)
+    activities: Sequence[StrPath] | None = _for(*_CABIN)
+    camera: str | None = _for("probe", CABIN_PROBE)
     reuse: bool | None = _for(*_WINDOWS[:-1])  # keep a model in the folder that the same data and options made
 
     def check(self, architecture: str) -> None:
         check_choice("device", self.device, ("auto", "cpu", "cuda"))
         check_choice("recipe", self.recipe or "auto", ("auto", "paper", "small"))
+        check_choice("camera", self.camera or "auto", ("auto", "road", "cabin"))
         check_choice("traffic", self.traffic or "auto", get_args(Traffic))
         for option in fields(self):
-            value, flag = getattr(self, option.name), f"--{option.name.replace('_', '-')}"
+            value, flag = getattr(self, option.name), f"--{option.name.replace('_', '-').replace('ities', 'ity')}"
             if value is None or not option.metadata:
                 continue
             if architecture not in option.metadata["architectures"]:
-                raise UsageError(f"{flag} does not apply to {architecture}")
+                raise UsageError(f"{flag} does not apply to {architecture.replace('_', ' ')}")
             least, most = option.metadata["limits"]
             if isinstance(value, int | float) and not least <= value <= most:
                 raise UsageError(f"{flag} must be from {least} to {most}, not {value}")

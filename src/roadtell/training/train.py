@@ -6,22 +6,25 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-from roadtell.arguments import StrPath, as_text, check_choice
+from roadtell.arguments import StrPath, as_text, check_choice, refuse_options
+from roadtell.datasets.cabin.sources import is_unlabelled
 from roadtell.datasets.feature_folder import INDEX_FILE
 from roadtell.datasets.labelled import LabelChoice, label_choice
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.files import held_folder
-from roadtell.runtime.model_folder import CABIN_ARCHITECTURES, CONFIG_FILE, ModelConfig, read_config
+from roadtell.runtime.model_folder import CABIN_PROBE, CONFIG_FILE, WINDOW_ARCHITECTURES, ModelConfig, read_config
 from roadtell.training.agents import train_agents
 from roadtell.training.backbone import train_backbone
-from roadtell.training.cabin.train import EVERY_SPLIT, sets_to_train, train_cabin
+from roadtell.training.cabin.camera import camera_of
+from roadtell.training.cabin.probe import train_probe
+from roadtell.training.cabin.train import EVERY_SPLIT, distil, sets_to_train, train_cabin
 from roadtell.training.checkpoint import discard
 from roadtell.training.data import Data
 from roadtell.training.fit import choose_device
 from roadtell.training.options import Options
 from roadtell.training.whole_frame import OwnModule, train_whole_frame
 
-ARCHITECTURES = ("agents", "oadtr", "colar", "hybrid", "probe", "backbone", *CABIN_ARCHITECTURES)
+ARCHITECTURES = ("agents", "oadtr", "colar", "hybrid", "probe", "backbone", *WINDOW_ARCHITECTURES)
 
 
 def train(
@@ -40,7 +43,7 @@ def train(
         architecture: One of ARCHITECTURES, or a torch module from (batch, window, features) to (batch, classes)
             logits with Background first, or a function that makes one from the numbers of features and classes.
         data: For the road: features, METEOR, a CSV of intervals, or simulated drives. For the cabin: Drive&Act, DMD,
-            State Farm, class folders, or a CSV of intervals.
+            State Farm, class folders, or a CSV of intervals; or for `a2stnet`, footage with no labels.
         out: The model folder.
         labels: Which of the data's labels to use.
         actors: For METEOR, whose manoeuvres count.
@@ -48,18 +51,16 @@ def train(
             number of one of its splits, or `all` for a model of each inside `out`, of which the last is returned.
         **options: Those of `roadtell train`, such as `epochs` and `learning_rate`.
     """
-    settings, split = checked_options(architecture, options), None if split is None else str(split)
+    split = None if split is None else str(split)
     source = Data(Path(data), label_choice(labels, actors, split))
+    if (camera := options.get("camera") or "auto") == "auto" and architecture == "probe" and source.path.exists():
+        camera = camera_of(source)
+    is_cabin_probe = architecture == "probe" and camera == "cabin"
+    settings = checked_options(architecture, options, is_cabin_probe)
     if not source.path.exists():
         raise RoadtellError(f"{source.path}: No such file or directory")
-    if isinstance(architecture, str) and architecture in CABIN_ARCHITECTURES:
-        for clips, folder in sets_to_train(source.path, Path(out), source.choice, split, settings.view):
-            with _model_folder(folder):
-                # The splits that a stopped run had finished are not trained again.
-                config = train_cabin(
-                    architecture, clips, source.path, folder, replace(settings, reuse=split == EVERY_SPLIT)
-                )
-        return config
+    if is_cabin_probe or architecture in WINDOW_ARCHITECTURES:
+        return _train_for_cabin(str(architecture), source, Path(out), split, settings)
     with _model_folder(out := Path(out)):
         if architecture == "agents":
             on_drives = source.has_drives and source.choice == LabelChoice() and settings.traffic is None
@@ -67,6 +68,25 @@ def train(
         if architecture == "backbone":
             return train_backbone(source, out, settings)
         return train_whole_frame(architecture, source, out, settings)
+
+
+def _train_for_cabin(architecture: str, source: Data, out: Path, split: str | None, options: Options) -> ModelConfig:
+    if architecture != "probe" and (options.teacher or options.activities or is_unlabelled(source.path)):
+        choice = source.choice
+        refuse_options(
+            "learning from a teacher", labels=choice.labels, actors=choice.actors, split=split, view=options.view
+        )
+        with _model_folder(out):
+            return distil(architecture, source.path, out, options)
+    for clips, folder in sets_to_train(source.path, out, source.choice, split, options.view):
+        with _model_folder(folder):
+            if architecture == "probe":
+                config = train_probe(clips, source.path, folder, options)
+            else:  # the splits that a stopped run had finished are not trained again
+                config = train_cabin(
+                    architecture, clips, source.path, folder, replace(options, reuse=split == EVERY_SPLIT)
+                )
+    return config
 
 
 @contextmanager
@@ -83,13 +103,13 @@ def _model_folder(out: Path) -> Iterator[None]:
         discard(out)
 
 
-def checked_options(architecture: str | OwnModule, options: dict[str, Any]) -> Options:
+def checked_options(architecture: str | OwnModule, options: dict[str, Any], is_cabin_probe: bool = False) -> Options:
     if isinstance(architecture, str):
         check_choice("architecture", architecture, ARCHITECTURES)
     for name in options:
         check_choice("option", name, [option.name for option in fields(Options)])
-    options = options | {name: as_text(options.get(name)) for name in ("backbone", "start_from")}
+    options = options | {name: as_text(options.get(name)) for name in ("backbone", "start_from", "teacher")}
     settings = Options(**options)
-    settings.check(architecture if isinstance(architecture, str) else "custom")
+    settings.check(CABIN_PROBE if is_cabin_probe else architecture if isinstance(architecture, str) else "custom")
     choose_device(settings.device)
     return settings

@@ -10,7 +10,7 @@ from roadtell.datasets.labelled import Part
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 
-Kind = Literal["Drive&Act", "DMD", "State Farm", "intervals", "class folders"]
+Kind = Literal["Drive&Act", "DMD", "State Farm", "intervals", "class folders", "unlabelled"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Clip:
     unit: Literal["seconds", "pictures"] = "seconds"
     person: str | None = None
     part: Part = "train"
+    scores: tuple[float, ...] | None = None  # a teacher's, for each label; `label` is then the highest
 
     @property
     def is_image(self) -> bool:

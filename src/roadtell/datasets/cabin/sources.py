@@ -6,9 +6,9 @@ from pathlib import Path
 
 from roadtell.datasets.cabin import dmd, driveandact
 from roadtell.datasets.cabin.class_folders import read_class_folders
-from roadtell.datasets.cabin.clips import IMAGE_SUFFIXES, ClipSet
+from roadtell.datasets.cabin.clips import IMAGE_SUFFIXES, Clip, ClipSet
 from roadtell.datasets.cabin.intervals import read_interval_clips
-from roadtell.datasets.cabin.people import with_parts
+from roadtell.datasets.cabin.people import person_in, with_parts
 from roadtell.datasets.cabin.statefarm import LIST_FILE, read_statefarm
 from roadtell.datasets.folders import entries, files_below
 from roadtell.datasets.names import chosen
@@ -30,6 +30,38 @@ def read_clips(
         raise UsageError(f"--view does not apply to {path}, which has one camera")
     kept = chosen("--labels", labels, clips.labels)
     return replace(clips, labels=kept, clips=[clip for clip in clips.clips if clip.label in kept])
+
+
+def named_format(path: Path) -> bool:
+    """Whether it is Drive&Act, DMD or State Farm."""
+    files = _files(path) if path.is_dir() else [path]
+    return any(
+        file.name.casefold() == LIST_FILE or driveandact.is_label_file(file) or dmd.is_label_file(file)
+        for file in files
+    )
+
+
+def is_unlabelled(path: Path) -> bool:
+    """One video, or footage with no table and in no folders but those of parts."""
+    if not path.is_dir():
+        return path.suffix.lower() in _FOOTAGE
+    places = [file.relative_to(path).parts[:-1] for file in _files(path) if file.suffix.lower() in _FOOTAGE]
+    in_no_class = all(part_named(folder) for place in places for folder in place)
+    return bool(places) and in_no_class and not named_format(path) and not interval_table(path)
+
+
+def read_unlabelled(path: Path) -> list[Clip]:
+    """Each whole file, whatever labels lie beside it. Those in a folder for testing are left for that."""
+    folder, files = (path, _files(path)) if path.is_dir() else (path.parent, [path])
+    names = {file: file.relative_to(folder) for file in files if file.suffix.lower() in _FOOTAGE}
+    clips = [
+        Clip(file, name.as_posix(), "", person=person_in(name.as_posix()))
+        for file, name in names.items()
+        if "test" not in map(part_named, name.parts[:-1])
+    ]
+    if not clips:
+        raise RoadtellError(f"{path}: it has no videos or images to learn from")
+    return clips
 
 
 def _files(folder: Path) -> list[Path]:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from roadtell.arrays import Bools, Floats
-from roadtell.road.boxes import Boxes, areas, intersections, ious
+from roadtell.overlap import areas, intersections, ious
+from roadtell.road.boxes import Boxes
 from roadtell.road.kinds import BICYCLE, MOTORCYCLE
 
 # Detectors' names for each of KINDS. No detector sees the ego, so its place holds people.
@@ -16,7 +17,7 @@ CLASS_NAMES = (
     ("bicycle", "bike", "cyclist"),
 )
 PERSON = 0
-MIN_CONFIDENCE = 0.4
+MIN_CONFIDENCE, MIN_PERSON_CONFIDENCE = 0.4, 0.6
 
 
 def road_users(scores: Floats, xyxy: Floats, width: int, height: int) -> Boxes:
@@ -28,6 +29,11 @@ def road_users(scores: Floats, xyxy: Floats, width: int, height: int) -> Boxes:
     sized = (xyxy[:, 2:] - xyxy[:, :2]).min(1) >= 3
     found = found[(found.confidence >= MIN_CONFIDENCE) & sized & ~_is_own_bonnet(xyxy, width, height)]
     return _without_duplicates(_with_riders(_without_duplicates(found)))
+
+
+def people(scores: Floats, xyxy: Floats) -> Floats:
+    found = Boxes(xyxy, np.full(len(xyxy), PERSON), scores[:, PERSON], np.zeros(len(xyxy), int))
+    return _without_duplicates(found[found.confidence >= MIN_PERSON_CONFIDENCE]).xyxy
 
 
 def _is_own_bonnet(xyxy: Floats, width: int, height: int) -> Bools:

@@ -1,12 +1,13 @@
 """Finds road users in one picture with a compiled detector."""
 
-from pathlib import Path
+import cv2
+import numpy as np
 
-from roadtell.arrays import Image
+from roadtell.arrays import Floats, Image
 from roadtell.road.boxes import Boxes
-from roadtell.road.detection.cleanup import road_users
+from roadtell.road.detection.cleanup import people, road_users
 from roadtell.road.detection.framing import Framing
-from roadtell.runtime.cache import built_once, entry_name
+from roadtell.runtime.cache import built_once, entry_name, source_stamps
 from roadtell.runtime.network import Network
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
@@ -27,10 +28,19 @@ class Detector:
         xyxy[:, 1::2] = framing.picture_y(boxes[0, :, 1::2])
         return road_users(scores[0], xyxy, width, height)
 
+    def people(self, image: Image) -> Floats:
+        """Their boxes, in a picture that is kept whole and in shape, as a cabin's must be."""
+        _, input_height, input_width, _ = self._network.input_shapes[0]
+        scale = min(input_width / image.shape[1], input_height / image.shape[0])
+        width, height = (max(round(side * scale), 1) for side in image.shape[1::-1])
+        padded = np.zeros((1, input_height, input_width, 3), np.uint8)
+        padded[0, :height, :width] = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
+        scores, boxes = self._network(padded)
+        xyxy = boxes[0] * np.tile([input_width, input_height], 2) / scale
+        return people(scores[0], xyxy.clip(0, np.tile(image.shape[1::-1], 2)))
+
 
 def load_detector(name: str = DEFAULT_DETECTOR) -> Detector:
     """A Transformers object detector by hub name or folder, downloaded and compiled on first use."""
-    files = sorted(Path(name).resolve().glob("*")) if Path(name).is_dir() else []
-    stamps = [f"{file} {file.stat().st_size} {file.stat().st_mtime_ns}" for file in files]
-    folder = built_once(entry_name(name, [_RECIPE, *stamps]), "roadtell.road.detection.compile", name)
+    folder = built_once(entry_name(name, [_RECIPE, *source_stamps(name)]), "roadtell.road.detection.compile", name)
     return Detector(Network(folder))

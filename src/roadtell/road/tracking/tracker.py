@@ -9,7 +9,8 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from roadtell.arrays import Bools, Floats, Ints
-from roadtell.road.boxes import Boxes, areas, intersections, ious
+from roadtell.overlap import areas, intersections, ious
+from roadtell.road.boxes import Boxes
 from roadtell.road.detection.cleanup import PERSON
 from roadtell.road.kinds import KINDS, MOTORCYCLE
 from roadtell.road.tracking.box_flow import BoxFlow

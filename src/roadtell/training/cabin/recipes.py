@@ -54,7 +54,7 @@ class Plan:
         epochs = int(np.clip(round(total / self.epoch_windows(windows)), *_EPOCHS))
         if architecture == "i3d":  # too wide for Muon on a CPU
             return Recipe(epochs, batch, 1e-3, 0.05, "ours", patience=0, seed=20)
-        return Recipe(epochs, batch, 4e-3, 0.2, "muon", patience=0, seed=20)
+        return Recipe(epochs, batch, 4e-3, 0.2, "muon", patience=0, seed=20, kept_from=0.75)
 
 
 def choose_plan(architecture: str, clips: ClipSet, seen: Survey, options: Options, start: dict[str, Any]) -> Plan:
@@ -74,7 +74,8 @@ def choose_plan(architecture: str, clips: ClipSet, seen: Survey, options: Option
     if paper and options.still:
         raise UsageError("--still does not apply to the paper's recipe")
     still = options.still if options.still is not None else 0.0 if paper else _STILL_SHARE
-    balance = options.balance if options.balance is not None else 0.5 if paper else 1.0
+    # A teacher's rarest classes are mostly its mistakes.
+    balance = options.balance if options.balance is not None else 0.5 if paper or clips.kind == "unlabelled" else 1.0
     return Plan("paper" if paper else "small", framing, arguments, balance, bool(options.mirror), still)
 
 

@@ -43,10 +43,11 @@ class CabinTask:
         self, network: nn.Module, plan: Plan, labels: Sequence[str], train: Sequence[Footage], val: Sequence[Footage]
     ) -> None:
         self.network, self._plan, self._train, self._val = network, plan, train, val
-        self._targets, self._val_targets = (
-            np.eye(len(labels), dtype=np.float32)[[labels.index(one.clip.label) for one in part]]
-            for part in (train, val)
-        )
+        sure = dict(zip(labels, np.eye(len(labels)), strict=True))
+        self._targets = np.array([one.clip.scores or sure[one.clip.label] for one in train], np.float32)
+        self._val_targets = np.array([sure[one.clip.label] for one in val], np.float32)
+        # A teacher's scores have their doubt in them already.
+        self._smoothing = 0.0 if plan.is_paper or train[0].clip.scores else _SMOOTHING
         self._windows = np.array([one.windows for one in train])
 
     def rate_shares(self) -> dict[float, list[nn.Parameter]]:
@@ -72,8 +73,7 @@ class CabinTask:
 
     def loss(self, *tensors: Tensor) -> Tensor:
         windows, targets = tensors
-        smoothing = 0.0 if self._plan.is_paper else _SMOOTHING
-        return functional.cross_entropy(logits(self.network, windows), targets, label_smoothing=smoothing)
+        return functional.cross_entropy(logits(self.network, windows), targets, label_smoothing=self._smoothing)
 
     def validate(self, device: torch.device) -> Validation:
         """By window, of which there are more than clips."""

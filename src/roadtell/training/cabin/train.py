@@ -1,31 +1,29 @@
-"""Trains A²STNet, or I3D as a baseline, on labelled cabin footage."""
+"""Trains A²STNet, or I3D as a baseline, on cabin footage that has labels or a teacher."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 from safetensors.torch import save
 
-from roadtell.cabin.labels import normal_labels
 from roadtell.cabin.networks import NETWORKS
 from roadtell.datasets.cabin.clips import ClipSet
 from roadtell.datasets.cabin.sources import read_clips
 from roadtell.datasets.labelled import LabelChoice
-from roadtell.datasets.names import chosen
-from roadtell.errors import RoadtellError, UsageError
+from roadtell.errors import UsageError
+from roadtell.nn.i3d import MIN_FRAMES as I3D_MIN_FRAMES
 from roadtell.runtime.model_folder import CONFIG_FILE, ModelConfig, read_config, write_model
-from roadtell.training.cabin.footage import load_footage
 from roadtell.training.cabin.int8 import choose_int8
+from roadtell.training.cabin.parts import chosen_normal, load_parts, to_learn
 from roadtell.training.cabin.recipes import choose_plan
 from roadtell.training.cabin.start import read_start
 from roadtell.training.cabin.survey import survey
 from roadtell.training.cabin.task import CabinTask
+from roadtell.training.cabin.teacher import Teacher
 from roadtell.training.checkpoint import plain_weights
-from roadtell.training.data import log_problems
 from roadtell.training.fit import choose_device
 from roadtell.training.memory import memory_kept
 from roadtell.training.options import Options, run_record, run_training
@@ -33,7 +31,7 @@ from roadtell.training.options import Options, run_record, run_training
 logger = logging.getLogger(__name__)
 
 EVERY_SPLIT, SPLIT_FOLDER = "all", "split_{}"
-_THRESHOLD = 0.5
+_THRESHOLD, _PUPIL_WINDOW_S = 0.5, 0.5
 
 
 def sets_to_train(
@@ -54,28 +52,27 @@ def sets_to_train(
         yield read_clips(data, choice.labels, number, view), out / SPLIT_FOLDER.format(number)
 
 
-def train_cabin(architecture: str, clips: ClipSet, data: Path, out: Path, options: Options) -> ModelConfig:
-    wanted = [clip for clip in clips.clips if clip.part != "test"]
-    if len(shown := {clip.label for clip in wanted if clip.part == "train"}) < 2:
-        raise RoadtellError(f"{data}: training needs two classes or more, and its training part has {len(shown)}")
-    given = options.normal.split(",") if isinstance(options.normal, str) else options.normal
-    normal = normal_labels(clips.labels) if given is None else list(chosen("--normal", given, clips.labels))
+def distil(architecture: str, data: Path, out: Path, options: Options) -> ModelConfig:
+    """A teacher sees one picture at a time, so by default its pupil does too."""
+    teacher = Teacher.named(options.teacher, options.activities or ())
+    frames = options.frames or (I3D_MIN_FRAMES if architecture == "i3d" else 1)
+    options = replace(options, frames=frames, window_s=options.window_s or _PUPIL_WINDOW_S * (1 + (frames > 1)))
+    assert options.window_s is not None
+    clips = teacher.label(data, options.window_s * (frames - 1) / frames)
+    return train_cabin(architecture, clips, data, out, options, teacher)
+
+
+def train_cabin(
+    architecture: str, clips: ClipSet, data: Path, out: Path, options: Options, teacher: Teacher | None = None
+) -> ModelConfig:
+    wanted, taken_over = to_learn(clips, data), teacher.facts if teacher else {}
+    normal = taken_over["normal_labels"] if teacher and options.normal is None else chosen_normal(clips, options)
     start = read_start(architecture, options.start_from, clips.labels)
     plan = choose_plan(architecture, clips, survey(wanted), options, start.arguments)
     torch.manual_seed(options.recipe_over(plan.recipe(architecture, 1)).seed)
     start.load(network := NETWORKS[architecture](**plan.arguments))
 
-    footage, problems = load_footage(wanted, plan.framing)
-    log_problems(clips.problems + problems)
-    train, val = ([one for one in footage if one.clip.part == part] for part in ("train", "val"))
-    if len(counts := Counter(one.clip.label for one in train)) < 2:
-        raise RoadtellError(f"{data}: fewer than two classes of its training part can be read")
-    if unseen := [label for label in clips.labels if label not in counts]:
-        logger.warning("no training clip shows %s, which cannot be learnt", ", ".join(unseen))
-    if not normal:
-        logger.info("No label is known to mean plain driving, so each will raise events; --normal names such labels")
-    if not val:
-        logger.warning("%s has too few people or files to set any aside, so validation is on training clips", data)
+    train, val = load_parts(wanted, clips, plan.framing, data, normal)
     windows = sum(one.windows for one in train)
     recipe = options.recipe_over(plan.recipe(architecture, windows, choose_device(options.device).type))
     if recipe.batch_size < 2 and max(plan.framing.frames * 2, *plan.framing.size) <= 32:
@@ -89,8 +86,12 @@ def train_cabin(architecture: str, clips: ClipSet, data: Path, out: Path, option
     )
 
     facts: dict[str, Any] = {"data": clips.kind, "view": clips.view, "split": clips.split, "recipe": plan.name}
-    facts |= {"clips": len(train), "windows": windows, "start_from": start.digest, "normal_labels": normal}
-    made_of = [architecture, asdict(plan), [(one.reel.entry.name, one.clip.label, one.clip.part) for one in footage]]
+    facts |= taken_over | {"clips": len(train), "windows": windows, "start_from": start.digest, "normal_labels": normal}
+    made_of = [
+        architecture,
+        asdict(plan),
+        [(one.reel.entry.name, one.clip.label, one.clip.part) for one in train + val],
+    ]
     record = run_record(recipe, facts | {"balance": plan.balance, "mirror": plan.mirror, "still": plan.still}, made_of)
     if (
         options.reuse
@@ -109,7 +110,7 @@ def train_cabin(architecture: str, clips: ClipSet, data: Path, out: Path, option
         architecture,
         plan.arguments,
         list(clips.labels),
-        [_THRESHOLD] * len(clips.labels),
+        teacher.thresholds if teacher else [_THRESHOLD] * len(clips.labels),
         plan.framing.step_s,
         asdict(plan.framing) | rounding,
         record | trial,

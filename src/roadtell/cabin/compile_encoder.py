@@ -1,0 +1,49 @@
+"""Turns SigLIP's image tower into an OpenVINO network with INT8 weights. Runs once."""
+
+import sys
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from roadtell.cabin.encoder import SIDE_PX
+from roadtell.errors import RoadtellError
+from roadtell.runtime.building import builder_main, save_network, to_openvino, with_int8_weights
+from roadtell.runtime.download import model_folder
+from roadtell.runtime.hub import load_siglip
+
+_PATCH_DEPTH = 0.75  # later layers have given up most of what tells one posture from another
+
+
+class ImageTower(nn.Module):
+    """BGR bytes in; a `View` out."""
+
+    def __init__(self, source: str) -> None:
+        super().__init__()
+        self.tower = load_siglip(model_folder(source), "Vision")
+        if self.tower.config.image_size != SIDE_PX:
+            raise RoadtellError(f"{source}: only a SigLIP for pictures of {SIDE_PX} pixels can be used")
+
+    def forward(self, bgr: Tensor) -> tuple[Tensor, Tensor]:
+        tokens = self.tower.embeddings((bgr.float().flip(-1) / 127.5 - 1).permute(0, 3, 1, 2))
+        layers = self.tower.encoder.layers
+        middle = max(round(_PATCH_DEPTH * len(layers)), 1)
+        for layer in layers[:middle]:
+            tokens = layer(tokens, None)
+        side = SIDE_PX // self.tower.config.patch_size
+        grid = functional.layer_norm(tokens, tokens.shape[-1:]).transpose(1, 2).unflatten(2, (side, side))
+        for layer in layers[middle:]:
+            tokens = layer(tokens, None)
+        embedding = self.tower.head(self.tower.post_layernorm(tokens))
+        return functional.normalize(embedding), functional.avg_pool2d(grid, 2).flatten(2).transpose(1, 2)
+
+
+def build(source: str, folder: Path) -> None:
+    print(f"Preparing the cabin model {source}. This happens once and takes a minute or two.", file=sys.stderr)
+    network = to_openvino(ImageTower(source), [torch.zeros(1, SIDE_PX, SIDE_PX, 3, dtype=torch.uint8)])
+    save_network(with_int8_weights(network), folder)
+
+
+if __name__ == "__main__":
+    builder_main(build)

@@ -1,0 +1,70 @@
+"""SigLIP, compiled once: pictures and phrases as points in one space."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from typing import Protocol
+
+import cv2
+import numpy as np
+
+from roadtell.arrays import Floats, Image
+from roadtell.errors import RoadtellError
+from roadtell.runtime.cache import built_once, entry_name, source_stamps
+from roadtell.runtime.network import Network
+
+HUB_NAME = "google/siglip-base-patch16-224"
+SIDE_PX = 224
+PHRASES_FILE = "phrases.npy"
+_RECIPE = "1"  # raise when compile_encoder.py or compile_phrases.py changes what it builds
+_MIDDLE_GREY, _MIN_GAMMA, _MIN_RANGE = 0.4, 0.6, 40
+
+
+@dataclass(frozen=True)
+class View:
+    embedding: Floats  # of length 1
+    patches: Floats  # (places, channels) from a middle layer, which still knows where things are
+
+
+class Scorer(Protocol):
+    def __call__(self, view: View, learn: bool = True) -> Floats:
+        """A probability for each label. Without `learn`, later scores do not depend on this picture."""
+
+
+@dataclass(frozen=True)
+class Encoder:
+    source: str = HUB_NAME  # or a folder with the same files
+
+    @cached_property
+    def network(self) -> Network:
+        entry = entry_name("siglip", [self.source, _RECIPE, version("openvino"), *source_stamps(self.source)])
+        return Network(built_once(entry, "roadtell.cabin.compile_encoder", self.source), int8_activations=True)
+
+    def __call__(self, picture: Image) -> View:
+        """Of a picture from `fitted`."""
+        embedding, patches = self.network(picture[None])
+        return View(embedding[0], patches[0])
+
+    def phrases(self, phrases: Sequence[str], templates: Sequence[str] = ("{}",)) -> dict[str, Floats]:
+        """Each one's mean over the templates, of length 1. A set of phrases is encoded once and kept."""
+        distinct = sorted({*phrases})
+        request = json.dumps([self.source, distinct, list(templates)])
+        entry = entry_name("siglip-phrases", [request, _RECIPE, *source_stamps(self.source)])
+        folder = built_once(entry, "roadtell.cabin.compile_phrases", request)
+        try:
+            return dict(zip(distinct, np.load(folder / PHRASES_FILE), strict=True))
+        except (OSError, ValueError, EOFError) as error:
+            raise RoadtellError(f"{folder}: it is damaged; delete the folder to rebuild it") from error
+
+
+def fitted(image: Image) -> Image:
+    """At the encoder's size, and with its levels evened out: cabins are dark, and infrared is flat."""
+    method = cv2.INTER_AREA if min(image.shape[:2]) > SIDE_PX else cv2.INTER_LINEAR
+    picture = cv2.resize(image, (SIDE_PX, SIDE_PX), interpolation=method)
+    low, middle, high = np.percentile(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)[::2, ::2], [1, 50, 99])
+    span = max(high - low, _MIN_RANGE)
+    gamma = np.clip(math.log(_MIDDLE_GREY) / math.log(np.clip((middle - low) / span, 0.02, 0.9)), _MIN_GAMMA, 1)
+    return cv2.LUT(picture, (255 * ((np.arange(256) - low) / span).clip(0, 1) ** gamma).round().astype(np.uint8))

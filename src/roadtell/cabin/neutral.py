@@ -1,0 +1,44 @@
+"""Learns, from the past alone, how one driver looks when only driving, and scores each picture against that."""
+
+from collections import deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from roadtell.arrays import Floats
+from roadtell.cabin.activities import Look
+
+MEMORY_STEPS, _HALF_LIFE_STEPS = 480, 60  # light and posture drift
+# A picture that seems to show an activity still counts a little, or a wrong start could never be put right.
+_POSTURE_WEIGHT, _OBJECT_WEIGHT = 0.05, 0.002
+_ROUNDS = 3
+
+
+class Neutral:
+    """A posture is only ever judged against the driver's own. An object has a range for its neutral margin, so a phone
+    that is never put down cannot become the way that this driver looks."""
+
+    def __init__(self, looks: Sequence[Look]) -> None:
+        self._leads, self._gains, self._serves_below = np.array([(x.lead, x.gain, x.serves_below) for x in looks]).T
+        self._is_object = np.array([bool(look.neutral) for look in looks])
+        self._least, self._most = np.array([look.neutral or (-np.inf, np.inf) for look in looks]).T
+        self._past: deque[Floats] = deque(maxlen=MEMORY_STEPS)
+        self._centre = np.zeros(len(looks))
+
+    def learn(self, margins: Floats) -> None:
+        """Take one step's."""
+        if not self._past:
+            self._centre = margins.clip(self._least, self._most)
+        self._past.append(margins)
+        past = np.array(self._past)
+        recency = 0.5 ** (np.arange(len(past))[::-1] / _HALF_LIFE_STEPS)
+        for _ in range(_ROUNDS):
+            odds = self.odds(past)
+            no_object, no_posture = (1 / (1 + odds[:, kind].sum(1)) for kind in (self._is_object, ~self._is_object))
+            weights = recency * (no_object + _OBJECT_WEIGHT) * (no_posture + _POSTURE_WEIGHT)
+            self._centre = np.average(past, 0, weights).clip(self._least, self._most)
+
+    def odds(self, margins: Floats) -> Floats:
+        """Each look's, against plain driving."""
+        log_odds = self._gains * (margins - self._centre - self._leads)
+        return np.exp(log_odds.clip(-50, 50)) * (self._centre < self._serves_below)
