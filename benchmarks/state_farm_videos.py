@@ -72,7 +72,7 @@ def truth_of(shown: dict[str, list[Clip]]) -> np.ndarray:
 
 def accuracies(truth: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     own = {label: float((predicted[truth == label] == label).mean()) for label in LABELS}
-    return {name: round(value, 3) for name, value in ({"mean": np.mean(list(own.values()))} | own).items()}
+    return {name: round(value, 3) for name, value in ({"mean": sum(own.values()) / len(own)} | own).items()}
 
 
 def leaders(scores: dict[str, np.ndarray]) -> np.ndarray:

@@ -16,6 +16,7 @@ from roadtell.video.frame import Frame
 
 CROP_RATE_HZ = 2.0
 CROP_PIXELS = 960 * 540  # in a wide view the driver takes a third of the width
+DRIVING_WAIT_S, ACTIVITY_WAIT_S = 2.0, 1.0  # the longest that a slight change goes unscored
 _MIN_LOOKS_HZ = 4.0  # a model may want fewer pictures than it takes to tell a gap or a covered lens
 _SAME_DRIVER_COSINE = 0.72
 
@@ -58,7 +59,7 @@ class CropJudge:
         self.encoded = 0  # pictures so far; the other steps reuse the one before
         self._view: View | None = None
         self._vouched: View | None = None  # one that the finder has seen a driver in
-        self._leader, self._is_doubtful = 0, False
+        self._leader, self._wait_s = -1, 0.0
 
     def update(self, frame: Frame, is_fresh: bool) -> list[Step]:
         """No step, if the driver turns out to have gone."""
@@ -69,8 +70,7 @@ class CropJudge:
             self._changes = Changes()
         assert finder.crop is not None
         picture = fitted(cut(frame.image, finder.crop))
-        # One picture may not confirm itself, so whatever newly leads is checked on the next.
-        if is_new := self._changes.is_due(frame.time_s, picture, self._is_doubtful):
+        if is_new := self._changes.is_due(frame.time_s, picture, self._wait_s):
             self._view, self.encoded = self._model.encoder(picture), self.encoded + 1
         assert self._view is not None
         if self._vouched is None or self._vouched.embedding @ self._view.embedding < _SAME_DRIVER_COSINE:
@@ -81,6 +81,8 @@ class CropJudge:
         scores = self.score(self._view)
         if is_new:
             leader = int(scores.argmax())
-            self._is_doubtful = leader != self._leader and self._model.labels[leader] not in self._model.normal_labels
+            is_normal = self._model.labels[leader] in self._model.normal_labels
+            # One picture may not confirm itself, so an activity that newly leads is checked on the next.
+            self._wait_s = DRIVING_WAIT_S if is_normal else ACTIVITY_WAIT_S if leader == self._leader else 0.0
             self._leader = leader
         return [Step(frame.time_s, scores)]

@@ -5,10 +5,9 @@ import numpy as np
 
 from roadtell.arrays import Floats, Image
 
-REFRESH_S = 1.0  # a slight change waits no longer than this
 _SIDE_PX, _CELLS = 56, 14
 _NOISE_LEVELS = 5.0  # a cell's mean difference that compression alone can cause
-_MOVE_LEVELS, _MOVE_CELLS = 18.0, 6  # a hand is about this many cells
+_MOVE_LEVELS, _MOVE_CELLS = 18.0, 12  # a hand and forearm are about this many cells
 _HABIT_RATE, _HABIT_FACTOR = 0.15, 2.5
 _JITTER_S = 0.1
 
@@ -32,15 +31,15 @@ class Changes:
         self._before: Floats | None = None
         self._habit = np.zeros((_CELLS, _CELLS))  # scenery streams past the windows all the time, and means nothing
 
-    def is_due(self, time_s: float, picture: Image, is_urgent: bool) -> bool:
-        """If so, the picture counts as scored. `is_urgent` lets no change wait."""
+    def is_due(self, time_s: float, picture: Image, wait_s: float) -> bool:
+        """If so, the picture counts as scored. A slight change waits until the last is `wait_s` old."""
         small = thumbnail(picture)
         due = self._scored is None
         if self._scored is not None and self._before is not None:
             change = _cells(small - self._scored)
             moved = (change > np.maximum(_MOVE_LEVELS, _HABIT_FACTOR * self._habit)).sum() >= _MOVE_CELLS
-            is_stale = time_s - self._scored_s >= REFRESH_S - _JITTER_S
-            due = bool(change.max() > _NOISE_LEVELS and (moved or is_stale or is_urgent))
+            is_stale = time_s - self._scored_s >= wait_s - _JITTER_S
+            due = bool(change.max() > _NOISE_LEVELS and (moved or is_stale))
             self._habit += _HABIT_RATE * (_cells(small - self._before) - self._habit)
         self._before = small
         if due:

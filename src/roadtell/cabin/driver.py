@@ -12,10 +12,11 @@ from roadtell.overlap import areas, intersections, ious
 
 NO_DRIVER, NO_CABIN = "no driver in view", "not a view of a cabin"
 
-_LOOK_EVERY_S, _SEARCH_EVERY_S, _SETTLING_LOOKS = 8.0, 0.9, 3
+_LOOK_EVERY_S, _STEADY_LOOK_EVERY_S, _SEARCH_EVERY_S, _SETTLING_LOOKS = 6.0, 20.0, 0.9, 3
 _MAX_SEARCH_EVERY_S, _BRIEF_MISSES = 3.0, 5
-# Likeness to the picture at the last look, below which it has changed, has lost its driver, or is another camera's.
-_SAME, _SAME_SEAT, _SAME_CAMERA = 0.998, 0.6, 0.35
+# Likeness to the picture at the last look, below which it has changed, changed much, lost its driver, or is another
+# camera's.
+_SAME, _STEADY_SEAT, _SAME_SEAT, _SAME_CAMERA = 0.998, 0.8, 0.6, 0.35
 _SEAT_OVERLAP, _SEAT_AREA_SHARE, _KEPT_CROP_IOU = 0.5, 0.25, 0.8
 _BOXES_KEPT = 15
 # Log-odds. With a person in view little more is asked of the picture, and without one much more.
@@ -44,8 +45,10 @@ class DriverFinder:
         picture, seat = (likeness(*pair) for pair in zip(self._thumbnails(image), self._seen, strict=True))
         if self.absence:
             wait_s = min(_SEARCH_EVERY_S * (1 + self._misses // _BRIEF_MISSES), _MAX_SEARCH_EVERY_S)
+        elif 0 < len(self._boxes) < _SETTLING_LOOKS:
+            wait_s = _SEARCH_EVERY_S
         else:
-            wait_s = _SEARCH_EVERY_S if 0 < len(self._boxes) < _SETTLING_LOOKS else _LOOK_EVERY_S
+            wait_s = _STEADY_LOOK_EVERY_S if seat >= _STEADY_SEAT else _LOOK_EVERY_S
         if seat < _SAME_SEAT and (not self.absence or self._misses < _BRIEF_MISSES):
             wait_s = 0.0 if self._boxes else _SEARCH_EVERY_S
         if time_s - self._looked_s >= wait_s and min(picture, seat) < _SAME:

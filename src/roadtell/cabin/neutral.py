@@ -8,9 +8,10 @@ import numpy as np
 from roadtell.arrays import Floats
 from roadtell.cabin.activities import Look
 
-MEMORY_STEPS, _HALF_LIFE_STEPS = 480, 60  # light and posture drift
+MEMORY_STEPS = 480
+MAX_POSTURE_STEPS, _HELD_SHARE = 120, 0.9  # no one leans over for a minute; the light or the seat has changed
 # A picture that seems to show an activity still counts a little, or a wrong start could never be put right.
-_POSTURE_WEIGHT, _OBJECT_WEIGHT = 0.05, 0.002
+_POSTURE_WEIGHT, _OBJECT_WEIGHT = 0.01, 1e-5
 _ROUNDS = 3
 
 
@@ -31,12 +32,17 @@ class Neutral:
             self._centre = margins.clip(self._least, self._most)
         self._past.append(margins)
         past = np.array(self._past)
-        recency = 0.5 ** (np.arange(len(past))[::-1] / _HALF_LIFE_STEPS)
         for _ in range(_ROUNDS):
             odds = self.odds(past)
             no_object, no_posture = (1 / (1 + odds[:, kind].sum(1)) for kind in (self._is_object, ~self._is_object))
-            weights = recency * (no_object + _OBJECT_WEIGHT) * (no_posture + _POSTURE_WEIGHT)
+            # Cubed, so that one plain picture outweighs a long call, in which the driver sits quite differently.
+            weights = (no_object**3 + _OBJECT_WEIGHT) * (no_posture + _POSTURE_WEIGHT)
             self._centre = np.average(past, 0, weights).clip(self._least, self._most)
+        if len(past) > MAX_POSTURE_STEPS:
+            lately = self.odds(past[-MAX_POSTURE_STEPS:])
+            leads = (lately > 1) & (lately == lately.max(1, keepdims=True)) & ~self._is_object
+            if leads.mean(0).max() >= _HELD_SHARE:
+                self._past.clear()
 
     def odds(self, margins: Floats) -> Floats:
         """Each look's, against plain driving."""

@@ -1,13 +1,16 @@
 """Runs a compiled network on the CPU."""
 
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import openvino as ov
 
 from roadtell.arrays import Floats, Image
 from roadtell.errors import RoadtellError
+from roadtell.runtime.cache import cache_root
 
 NETWORK_FILE = "network.xml"
+_IN_USE: WeakValueDictionary[tuple[Path, int], ov.CompiledModel] = WeakValueDictionary()
 
 
 class Network:
@@ -24,10 +27,13 @@ class Network:
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_CPU_PINNING": False,  # the decoder shares these cores
         } | ({"DYNAMIC_QUANTIZATION_GROUP_SIZE": 128} if int8_activations else {})
+        key = folder / name, threads
         try:
-            compiled = ov.Core().compile_model(str(folder / name), "CPU", settings)
+            compiled = _IN_USE.get(key) or ov.Core().compile_model(str(folder / name), "CPU", settings)
         except RuntimeError as error:
             raise RoadtellError(f"{folder}: this compiled model is damaged; delete the folder to rebuild it") from error
+        # A folder of the cache never changes, unlike one that is built for a trial.
+        self._compiled = _IN_USE.setdefault(key, compiled) if folder.parent == cache_root() else compiled
         self.input_shapes = [tuple(port.shape) for port in compiled.inputs]
         self.output_shapes = [tuple(port.shape) for port in compiled.outputs]
         self._request = compiled.create_infer_request()

@@ -1,0 +1,118 @@
+"""The whole `analyze` command on 1080p30 cabin video, beside Transformers scoring two pictures a second.
+
+python benchmarks/cabin_first_run_speed.py WORK_DIR
+"""
+
+import sys
+from itertools import count
+from pathlib import Path
+
+import cv2
+from common import ROADTELL, data_folder, run_measured, save
+
+LENGTH_S, FPS, RATE_HZ = 60, 30, 2
+PROMPTS = [
+    f"a photo of a driver {doing}"
+    for doing in (
+        *("driving", "texting", "talking on the phone", "drinking", "eating", "smoking", "reaching behind"),
+        *("adjusting the radio", "fixing their hair", "talking to a passenger"),
+    )
+]
+
+
+def plain(video: str, how: str) -> None:
+    """`pipeline` is the one call that Transformers offers. `loop` spares it the text side, which that repeats."""
+    import torch
+    import transformers
+    from PIL import Image
+    from tokenizers import Tokenizer
+
+    name = "google/siglip-base-patch16-224"
+    model, processor = (
+        transformers.SiglipModel.from_pretrained(name),
+        transformers.SiglipImageProcessorPil.from_pretrained(name),
+    )
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_object=Tokenizer.from_pretrained(name), pad_token="</s>")
+    classify = transformers.pipeline(
+        "zero-shot-image-classification", model, tokenizer=tokenizer, image_processor=processor
+    )
+    ids = tokenizer(PROMPTS, padding="max_length", max_length=64, return_tensors="pt").input_ids
+    capture = cv2.VideoCapture(video)
+    with torch.inference_mode():
+        texts = torch.nn.functional.normalize(model.get_text_features(input_ids=ids).pooler_output)
+        for number in count():
+            if not capture.grab():
+                break
+            if number % (FPS // RATE_HZ) == 0:
+                picture = Image.fromarray(cv2.cvtColor(capture.retrieve()[1], cv2.COLOR_BGR2RGB))
+                if how == "pipeline":
+                    classify(picture, candidate_labels=PROMPTS, hypothesis_template="{}")
+                else:
+                    seen = model.get_image_features(**processor(picture, return_tensors="pt")).pooler_output
+                    (model.logit_scale.exp() * torch.nn.functional.normalize(seen) @ texts.T).softmax(1)
+
+
+def enlarged(clip: Path, path: Path) -> Path:
+    """The clip over and over at 1080p30, with a dashcam's bit rate and a keyframe each second."""
+    import av
+
+    from roadtell.video.reader import VideoReader
+
+    if not path.exists():
+        with VideoReader(clip) as reader:
+            pictures = [frame.image for frame in reader.frames()]
+        with av.open(path, "w") as container:
+            stream = container.add_stream(
+                "libx264", FPS, {"preset": "veryfast", "g": str(FPS)}, width=1920, height=1080, bit_rate=15_000_000
+            )
+            for number in range(LENGTH_S * FPS):
+                picture = pictures[int(number / FPS / reader.duration_s * len(pictures)) % len(pictures)]
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(cv2.resize(picture, (1920, 1080)), "bgr24")))
+            container.mux(stream.encode())
+    return path
+
+
+def repeated(video: Path, times: int, path: Path) -> Path:
+    import av
+
+    with av.open(path, "w") as container:
+        stream = None
+        for turn in range(times):
+            with av.open(video) as source:
+                stream = stream or container.add_stream_from_template(source.streams.video[0])
+                for packet in (one for one in source.demux(video=0) if one.size):
+                    shift = round(turn * LENGTH_S / packet.time_base)
+                    packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
+                    container.mux(packet)
+    return path
+
+
+def main(work: Path) -> None:
+    clips, figures = sorted((data_folder() / "cabin" / "clips").glob("*.mp4")), {}
+    work.mkdir(parents=True, exist_ok=True)
+
+    def ours(video: Path) -> dict[str, float]:
+        return run_measured([*ROADTELL, "analyze", video, "--out", work / "out" / video.stem])
+
+    ours(clips[0])  # compiles, if this is the first run
+    figures["short_clip"] = ours(clips[0])
+    for clip in clips:
+        video = work / clip.name
+        run_measured([sys.executable, __file__, "--enlarge", clip, video])  # apart, or its memory would count as ours
+        own = {"roadtell": ours(video)}
+        own |= {how: run_measured([sys.executable, __file__, "--plain", video, how]) for how in ("pipeline", "loop")}
+        ratios = {
+            f"times_{how}": round(own[how]["wall_s"] / own["roadtell"]["wall_s"], 1) for how in ("pipeline", "loop")
+        }
+        figures[clip.stem] = own | ratios | {"times_real_time": round(LENGTH_S / own["roadtell"]["wall_s"], 1)}
+    figures["ten_minutes"] = ours(repeated(work / clips[0].name, 10, work / "ten_minutes.mp4"))
+    save("cabin_first_run_speed", figures)
+
+
+if __name__ == "__main__":
+    if sys.argv[1] == "--plain":
+        plain(*sys.argv[2:])
+    elif sys.argv[1] == "--enlarge":
+        enlarged(*map(Path, sys.argv[2:]))
+    else:
+        main(Path(sys.argv[1]))
