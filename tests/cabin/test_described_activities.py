@@ -44,6 +44,10 @@ def test_the_posture_of_a_phone_call_is_not_taken_for_the_drivers_own():
     assert verdicts([(5, -3)] * 20 + [(0, 0)] * 4) == "p" * 20 + "dddd"
 
 
+def test_one_odd_picture_at_the_start_does_not_make_all_the_rest_an_activity():
+    assert set(verdicts([(0, -2)] + [(0, 0)] * 20)) == {"d"}
+
+
 def test_a_start_in_an_odd_posture_is_put_right():
     assert verdicts([(0, 3)] * 4 + [(0, 0)] * 20 + [(0, 3)] * 4)[-5:] == "dllll"
 

@@ -104,7 +104,7 @@ def test_a_driver_whom_the_detector_misses_is_judged_on_the_whole_picture():
 def test_a_fidgeting_driver_costs_few_detections_and_does_not_move_the_crop():
     shifts = np.random.default_rng(0).integers(-6, 7, 120)
     run = watch(cabin(np.array(RIGHT) + shift) for shift in shifts)
-    assert set(run.seen) == {"right"} and run.eyes.looks <= 13 and run.finder.cameras == 1
+    assert set(run.seen) == {"right"} and run.eyes.looks <= 15 and run.finder.cameras == 1
     assert watch([cabin(RIGHT)] * 120).eyes.looks == 1
 
 

@@ -30,7 +30,7 @@ class Look:
     unlike: Sequence[str] = _EVERYDAY
     lead: float = 1.8  # over the driver's neutral margin, at which this is as likely as plain driving
     gain: float = 2.0  # log-odds for each unit of margin
-    neutral: Sequence[float] = (-math.inf, 6.0)  # the range that a neutral margin is kept in; none for a posture
+    neutral: Sequence[float] = (-math.inf, 6.0)  # the range that a neutral margin is kept in, if any
     serves_below: float = math.inf  # with a higher neutral margin, this is just how the camera sees the driver
     threshold: float = 0.5
     eyes_off_road: bool = False
@@ -54,10 +54,14 @@ class Look:
             raise ValueError("lead, gain, threshold, serves_below and neutral must be numbers")
         if not (0 < self.lead <= 50 and 0 < self.gain <= 50 and 0 < self.threshold <= 1):
             raise ValueError("lead and gain must be above 0 and at most 50, and threshold above 0 and at most 1")
-        if self.neutral and not (
-            len(self.neutral) == 2 and self.neutral[0] <= self.neutral[1] and abs(self.neutral[1]) <= 50
-        ):
-            raise ValueError("neutral must be [], or the least and the most, which is within 50 of 0")
+        least, most = self.neutral if len(self.neutral) == 2 else (math.inf, 0) if self.neutral else (0, 0)
+        if not least <= most or least > 50 or most < -50:
+            raise ValueError("neutral must be [], or the least and the most, such as [-1, 2] or [0, inf]")
+
+    @property
+    def is_object(self) -> bool:
+        """Whether it shows by itself, as a phone does. A posture shows only beside the driver's own."""
+        return bool(self.neutral) and math.isfinite(self.neutral[1])
 
 
 @dataclass(frozen=True)

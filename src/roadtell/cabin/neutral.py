@@ -16,15 +16,15 @@ _ROUNDS = 3
 
 
 class Neutral:
-    """A posture is only ever judged against the driver's own. An object has a range for its neutral margin, so a phone
+    """A posture is only ever judged against the driver's own. An object has a cap on its neutral margin, so a phone
     that is never put down cannot become the way that this driver looks."""
 
     def __init__(self, looks: Sequence[Look]) -> None:
         self._leads, self._gains, self._serves_below = np.array([(x.lead, x.gain, x.serves_below) for x in looks]).T
-        self._is_object = np.array([bool(look.neutral) for look in looks])
+        self._is_object = np.array([look.is_object for look in looks])
         self._least, self._most = np.array([look.neutral or (-np.inf, np.inf) for look in looks]).T
         self._past: deque[Floats] = deque(maxlen=MEMORY_STEPS)
-        self._centre = np.zeros(len(looks))
+        self._centre, self._doubt = np.zeros(len(looks)), np.ones(len(looks))
 
     def learn(self, margins: Floats) -> None:
         """Take one step's."""
@@ -35,9 +35,11 @@ class Neutral:
         for _ in range(_ROUNDS):
             odds = self.odds(past)
             no_object, no_posture = (1 / (1 + odds[:, kind].sum(1)) for kind in (self._is_object, ~self._is_object))
-            # Cubed, so that one plain picture outweighs a long call, in which the driver sits quite differently.
-            weights = (no_object**3 + _OBJECT_WEIGHT) * (no_posture + _POSTURE_WEIGHT)
+            # The powers let a few plain pictures outweigh a long call, or a long reach that is all but certain.
+            weights = (no_object**3 + _OBJECT_WEIGHT) * (no_posture**2 + _POSTURE_WEIGHT)
             self._centre = np.average(past, 0, weights).clip(self._least, self._most)
+            # The first picture or two may have caught the driver moving, so more is asked of a posture at first.
+            self._doubt = np.where(self._is_object, 1, 1 + 1 / max(weights.sum(), 1))
         if len(past) > MAX_POSTURE_STEPS:
             lately = self.odds(past[-MAX_POSTURE_STEPS:])
             leads = (lately > 1) & (lately == lately.max(1, keepdims=True)) & ~self._is_object
@@ -46,5 +48,5 @@ class Neutral:
 
     def odds(self, margins: Floats) -> Floats:
         """Each look's, against plain driving."""
-        log_odds = self._gains * (margins - self._centre - self._leads)
+        log_odds = self._gains * (margins - self._centre - self._doubt * self._leads)
         return np.exp(log_odds.clip(-50, 50)) * (self._centre < self._serves_below)
