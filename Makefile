@@ -8,7 +8,7 @@ demo: .venv/.core
 	$(BIN)/roadtell demo
 
 test: lint
-	$(BIN)/pytest
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.extras
 	$(BIN)/ruff check .

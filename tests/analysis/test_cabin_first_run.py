@@ -1,6 +1,7 @@
 """The real SigLIP and detector: with no training, as a probe's features, and as a teacher."""
 
 import csv
+import json
 import shutil
 import subprocess
 import sys
@@ -11,7 +12,9 @@ import numpy as np
 import pytest
 
 import roadtell
+from roadtell.analysis.cameras import CameraTeller
 from roadtell.assets import DEMO_VIDEO
+from roadtell.cabin.encoder import Encoder, fitted
 from roadtell.cli import main
 from roadtell.datasets.cabin.sources import is_unlabelled, read_clips, read_unlabelled
 from roadtell.datasets.labelled import LabelChoice
@@ -20,6 +23,7 @@ from roadtell.training.cabin.camera import camera_of
 from roadtell.training.data import Data
 from roadtell.video.reader import VideoReader, pictures_at
 from roadtell.video.writer import write_video
+from runtimes import onnx_session
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +71,18 @@ def test_what_shows_no_driver_is_unknown_with_its_reason_and_never_driving(tmp_p
         roadtell.explain(video, 5)
 
 
+def test_traffic_needs_no_cabin_model_and_an_empty_road_does_without_one(road, tmp_path, caplog):
+    teller = CameraTeller("road", None, Encoder(str(tmp_path)))
+    assert teller(VideoReader(DEMO_VIDEO)) == "road" and not caplog.text
+    assert teller(VideoReader(held(tmp_path / "a.mp4", [road[0][:100]]))) == "road" and "shows no driver" in caplog.text
+
+
+def test_a_cabin_is_told_by_its_pictures_even_if_they_are_too_small_for_the_detector(shared_data):
+    teller = CameraTeller("road", None, Encoder())
+    videos = sorted((shared_data / "cabin" / "statefarm_sequences" / "test" / "c0").iterdir())
+    assert [teller(VideoReader(video)) for video in videos[:2]] == ["cabin"] * 2
+
+
 def test_a_warm_run_imports_neither_torch_nor_transformers(tmp_path, road):
     call = f"roadtell.analyze({str(held(tmp_path / 'cabin.mp4', road[:1]))!r})"
     done = subprocess.run(
@@ -82,6 +98,16 @@ def test_the_real_clips_are_told_for_cabins_with_eating_in_one_and_no_phone(shar
     first = results.events[0]
     assert (Path(first.video).stem, first.label) == ("front_eating", "eating") and first.start_s < 1 < 3 < first.end_s
     assert not [one for one in results.events if one.severity != "info" or "phone" in one.label]
+
+
+def test_eating_is_explained_by_the_food(shared_data, tmp_path, monkeypatch):
+    monkeypatch.setattr("roadtell.cabin.occlusion.CELLS", 3)
+    monkeypatch.setattr("roadtell.cabin.occlusion._PATCH_CELLS", 1)
+    video = shared_data / "cabin" / "clips" / "front_eating.mp4"
+    assert main(["explain", str(video), "--at", "1", "--out", str(tmp_path)]) == 0
+    found = json.loads((tmp_path / "front_eating-1.00s-eating-occlusion.json").read_text())
+    row, column = np.unravel_index(np.argmax(found["cells"]), (3, 3))
+    assert row == 1 and column < 2 and found["seen_xyxy"][3] == 720
 
 
 def test_a_driver_who_leaves_is_unknown_from_then_on(shared_data, tmp_path):
@@ -151,6 +177,13 @@ def test_a_probe_learns_from_a_few_pictures_and_is_compared_with_the_first_run_m
     model, data = trained_probe / "model", trained_probe / "data"
     result = roadtell.evaluate(model, data, against=["siglip"], cost=False)
     assert result["mean_class_accuracy"] >= 0.8 and result["against"]["siglip"]["mean_class_accuracy"] >= 0.8
+
+
+def test_a_probe_is_exported_with_its_encoder(trained_probe, frames, tmp_path):
+    roadtell.export(trained_probe / "model", tmp_path / "a.onnx")
+    model, crops = roadtell.load_model(trained_probe / "model"), [fitted(frames("p14", one)[0]) for one in ("c0", "c2")]
+    (scores,) = onnx_session(tmp_path / "a.onnx").run(["scores"], {"pictures": np.stack([*crops, crops[0]])})
+    np.testing.assert_allclose(scores[:2], [model.scorer()(model.encoder(crop)) for crop in crops], atol=0.05)
 
 
 def test_a_pupil_learns_from_a_probe_with_no_labels_and_cannot_tell_without_a_driver(

@@ -84,7 +84,8 @@ def test_words_add_an_activity_or_take_the_place_of_one():
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_file_sets_every_key(tmp_path, encoding):
-    text = '[[activity]]\r\nlabel = "Map"\r\nlike = "a map"\r\nneutral = [-inf, 1]\r\neyes_off_road = true\r\nthreshold = 0.8'
+    keys = 'label = "Map"', 'like = "a map"', "neutral = [-inf, 1]", "eyes_off_road = true", "threshold = 0.8"
+    text = "\r\n".join(["[[activity]]", *keys])
     (path := tmp_path / "mine.TOML").write_bytes(text.encode(encoding))
     model = DescribedModel(activities=[str(path)])
     assert (model.labels[-2], model.thresholds[-2], model.eyes_off) == ("map", 0.8, {"map"})

@@ -93,6 +93,13 @@ def test_an_empty_seat_and_another_place_are_told_apart_and_noticed_at_once():
     assert watch(pictures).seen == [NO_DRIVER] * 3 + ["right"] * 7 + [NO_DRIVER] * 4 + [NO_CABIN] * 4
 
 
+def test_a_coat_that_the_detector_takes_for_the_driver_is_found_out():
+    run = watch([cabin(RIGHT)])
+    run.eyes.fits = run.eyes.fits_of = lambda _: {"occupied": 7, "empty": 9, "road": 3, "other": 0}
+    run.finder.check(1, cabin(RIGHT), None)
+    assert run.finder.absence == NO_DRIVER
+
+
 def test_a_driver_whom_the_detector_misses_is_judged_on_the_whole_picture():
     eyes = Eyes()
     eyes.is_blind = True

@@ -74,7 +74,7 @@ class CropJudge:
             self._view, self.encoded = self._model.encoder(picture), self.encoded + 1
         assert self._view is not None
         if self._vouched is None or self._vouched.embedding @ self._view.embedding < _SAME_DRIVER_COSINE:
-            finder.look(frame.time_s, frame.image)
+            finder.check(frame.time_s, frame.image, self._view)
             if finder.absence:
                 return []
             self._vouched = self._view

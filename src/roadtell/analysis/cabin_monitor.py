@@ -60,7 +60,7 @@ class CabinMonitor:
         self._policy = CabinPolicy(
             video, model.labels, model.thresholds, model.normal_labels, self.judge.lag_s, model.eyes_off
         )
-        is_unknown = np.array([label == UNKNOWN for label in self.labels])
+        is_unknown = np.array([label == UNKNOWN and label in model.normal_labels for label in self.labels])
         self._no_scores = is_unknown.astype(float) if is_unknown.any() else np.full(len(self.labels), np.nan)
         self._events: list[Event] = []
         self._unknown = UnknownStretches()

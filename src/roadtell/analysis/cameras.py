@@ -1,5 +1,6 @@
 """Tells road video from cabin video, by its name or else by its pictures."""
 
+import logging
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +9,6 @@ from typing import Literal
 import numpy as np
 
 from roadtell.arrays import Image
-from roadtell.cabin.changes import likeness, thumbnail
 from roadtell.cabin.encoder import Encoder
 from roadtell.cabin.places import Places
 from roadtell.errors import RoadtellError
@@ -19,12 +19,14 @@ from roadtell.video.legibility import why_unreadable
 from roadtell.video.names import channel
 from roadtell.video.reader import VideoReader, pictures_at
 
+logger = logging.getLogger(__name__)
+
 Camera = Literal["road", "cabin"]
 
 _PIXELS = 640 * 360
 _LATEST_S = 20.0  # a file with no index has to be decoded up to here
-_DRIVER_SHARE = 0.04  # of the picture
-_FIXED_LIKENESS = 0.9
+_DRIVER_SHARE, _CABIN_SHARE = 0.04, 0.25  # of the picture; a larger vehicle is likely our own
+_TRAFFIC_VEHICLES, _CROWD_VEHICLES = 2, 12
 
 
 @dataclass(frozen=True)
@@ -44,28 +46,30 @@ class CameraTeller:
     def __call__(self, reader: VideoReader) -> Camera:
         if named := channel(str(reader.path)):
             return "cabin" if named == "cabin" else "road"
-        if not (pictures := _sample(reader)) or self._is_plainly_road(pictures):
-            return "road" if pictures else self.default
+        if not (pictures := _sample(reader)):
+            return self.default
+        vehicles, has_person = self._detected(pictures)
+        if vehicles >= _TRAFFIC_VEHICLES and not has_person:
+            return "road"  # so ordinary road video needs no cabin model
         try:
             fits = [self._places.fits(picture) for picture in pictures]
         except RoadtellError as error:
-            raise RoadtellError(
-                f"{error}. It is needed to tell which way {reader.path} faces; --camera tells"
-            ) from error
+            if has_person:
+                raise RoadtellError(f"{error}. If {reader.path} is of the road, give --camera road") from error
+            logger.warning("%s. So %s, which shows no driver, is taken for the %s", error, reader.path, self.default)
+            return self.default
         places = [max(one, key=lambda place: one[place]) for one in fits]
         cabins, roads = places.count("occupied") + places.count("empty"), places.count("road")
         return "cabin" if cabins > roads else "road" if roads else self.default
 
-    def _is_plainly_road(self, pictures: list[Image]) -> bool:
-        """No one is near, and there is traffic or motion. The detector tells that without the cabin model."""
-        has_traffic = False
-        for picture in pictures:
-            found = self._detector(picture)
-            if (areas(found.xyxy[found.kinds == PERSON]) > _DRIVER_SHARE * picture.shape[0] * picture.shape[1]).any():
-                return False
-            has_traffic |= bool((found.kinds != PERSON).any())
-        small = [thumbnail(picture) for picture in pictures]
-        return has_traffic or np.min([likeness(small[0], other) for other in small]) < _FIXED_LIKENESS
+    def _detected(self, pictures: list[Image]) -> tuple[int, bool]:
+        """How many vehicles there are in all, and whether anyone is close to the lens."""
+        pixels, found = pictures[0].shape[0] * pictures[0].shape[1], list(map(self._detector, pictures))
+        vehicles = sum(int(((one.kinds != PERSON) & (areas(one.xyxy) < _CABIN_SHARE * pixels)).sum()) for one in found)
+        people = [one.xyxy[one.kinds == PERSON] for one in found]
+        if vehicles < _CROWD_VEHICLES:  # they may be behind a driver, whom the road's squeezed picture can lose
+            people += map(self._detector.people, pictures)
+        return vehicles, bool((areas(np.concatenate(people)) > _DRIVER_SHARE * pixels).any())
 
 
 def _sample(reader: VideoReader) -> list[Image]:

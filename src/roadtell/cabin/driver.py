@@ -7,6 +7,7 @@ import numpy as np
 
 from roadtell.arrays import Floats, Image
 from roadtell.cabin.changes import likeness, thumbnail
+from roadtell.cabin.encoder import View
 from roadtell.cabin.seats import Seats, crop_box, cut, whole
 from roadtell.overlap import areas, intersections, ious
 
@@ -40,7 +41,7 @@ class DriverFinder:
 
     def update(self, time_s: float, image: Image) -> None:
         if self._seen is None:
-            self.look(time_s, image)
+            self._look(time_s, image)
             return
         picture, seat = (likeness(*pair) for pair in zip(self._thumbnails(image), self._seen, strict=True))
         if self.absence:
@@ -52,15 +53,20 @@ class DriverFinder:
         if seat < _SAME_SEAT and (not self.absence or self._misses < _BRIEF_MISSES):
             wait_s = 0.0 if self._boxes else _SEARCH_EVERY_S
         if time_s - self._looked_s >= wait_s and min(picture, seat) < _SAME:
-            self.look(time_s, image, may_have_moved=picture < _SAME_CAMERA)
+            self._look(time_s, image, may_have_moved=picture < _SAME_CAMERA)
 
-    def look(self, time_s: float, image: Image, may_have_moved: bool = False) -> None:
-        if time_s == self._looked_s:
+    def check(self, time_s: float, image: Image, view: View) -> None:
+        """For a crop that has come to look quite different. A detector can take a coat on a seat for a person."""
+        fits = self._seats.places.fits_of(view)
+        self._look(time_s, image, seems_empty=fits["occupied"] < max(fits.values()))
+
+    def _look(self, time_s: float, image: Image, may_have_moved: bool = False, seems_empty: bool = False) -> None:
+        if time_s == self._looked_s and not seems_empty:
             return
         people = self._seats.people(image)
         row = self._seated(people)
         has_company = len(people) > 1 and not len(self._others)
-        if row is None or self.absence or may_have_moved or has_company:
+        if row is None or self.absence or may_have_moved or has_company or seems_empty:
             # Once a passenger is known, an empty seat is no reason to take them for the driver.
             row = self._search(image, people, row, keep_seat=len(self._others) > 0 and not may_have_moved)
         if row is not None and not self.absence:

@@ -7,7 +7,7 @@ import numpy as np
 
 from roadtell.arrays import Floats, Image
 from roadtell.assets import SHIPPED_PLACES
-from roadtell.cabin.encoder import Encoder, fitted
+from roadtell.cabin.encoder import Encoder, View, fitted
 
 _SCALE = 117.0  # SigLIP's own, from a cosine to log-odds
 
@@ -30,8 +30,10 @@ class Places:
 
     def fits(self, image: Image) -> dict[str, float]:
         """For `occupied`, `empty`, `road` and `other`, log-odds of which only the differences mean anything."""
-        embedding = self.encoder(fitted(image)).embedding
-        return {group: float((points @ embedding).max()) for group, points in self._tables["places"].items()}
+        return self.fits_of(self.encoder(fitted(image)))
+
+    def fits_of(self, view: View) -> dict[str, float]:
+        return {group: float((points @ view.embedding).max()) for group, points in self._tables["places"].items()}
 
     def driver_log_odds(self, person: Image) -> float:
         seats = self._tables["seats"]

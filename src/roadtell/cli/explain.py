@@ -37,7 +37,10 @@ def run(args: argparse.Namespace) -> int:
             [f"{wording.clock(one.start_s, 1)} to {wording.clock(one.end_s, 1)}", one.drop] for one in found.moments
         )
         title = f"{moment}: {found.label} scores {found.scores[found.label]:.2f}"
-        print_table([["telling part hidden at", "fall in log-odds"], *rows], title)
+        if len(found.moments) > 1:
+            print_table([["telling part hidden at", "fall in log-odds"], *rows], title)
+        else:
+            print(title)
     else:
         print_table(table(found), f"{moment}, vehicles ranked by {found.label}")
     if found.scores[found.label] < found.threshold:

@@ -53,7 +53,10 @@ def alone(analysed: Analysed) -> Analysed:
 def _doings(span: Stretch, cabin: VideoResult, activities: Sequence[Event], offset_s: float) -> Iterator[Doing]:
     """All of `span`, in order. Where activities overlap, the one that began last is the one going on."""
     known = [Doing(DRIVING, 0, cabin.duration_s), *(Doing(UNKNOWN, one.start_s, one.end_s) for one in cabin.unknown)]
-    known += sorted((Doing(one.label, one.start_s, one.end_s) for one in activities), key=lambda one: one.start_s)
+    known += [
+        Doing(one.meaning or one.label, one.start_s, one.end_s)
+        for one in sorted(activities, key=lambda one: one.start_s)
+    ]
     shifted = (Doing(one.label, rounded(one.start_s + offset_s), rounded(one.end_s + offset_s)) for one in known)
     known = [one for one in shifted if one.start_s <= span.end_s and one.end_s >= span.start_s]
     edges_s = {edge_s for one in known for edge_s in (one.start_s, one.end_s) if span.start_s < edge_s < span.end_s}

@@ -25,7 +25,7 @@ class Influence:
 class Doing:
     """What the driver was doing for part of a road event. The times are the road video's."""
 
-    label: str  # a cabin event's, or `driving`, or `unknown`
+    label: str  # a cabin event's meaning or label, or `driving`, or `unknown`
     start_s: float
     end_s: float
 

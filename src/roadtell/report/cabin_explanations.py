@@ -1,10 +1,12 @@
 """A cabin explanation as a picture: where the model looked, above the moments of its window."""
 
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
+from roadtell.arrays import Image
 from roadtell.events.types import CabinExplanation
 from roadtell.report import wording
 from roadtell.report.charts import new_figure, save_figure
@@ -19,8 +21,9 @@ def draw_cabin_explanation(explanation: CabinExplanation, path: Path) -> None:
     images = {time_s: image[..., ::-1] for time_s, image in pictures_at(explanation.video, times_s, _PIXELS)}
     drops, aspect = [moment.drop for moment in moments], explanation.height / explanation.width
     picture_in, strip_in = min(7 * aspect, 6), min(_WIDTH_IN / max(len(moments), 6) * aspect, 2)
-    figure = new_figure(_WIDTH_IN, picture_in + strip_in + 2.4)
-    above, below = figure.subfigures(2, squeeze=False, height_ratios=[picture_in + 0.7, strip_in + 1.7]).flat
+    heights_in = [picture_in + 0.7, strip_in + 1.7][: min(len(moments), 2)]  # one picture has no moments to compare
+    figure = new_figure(_WIDTH_IN, sum(heights_in))
+    above, *below = figure.subfigures(len(heights_in), squeeze=False, height_ratios=heights_in).flat
 
     picture, ranking = above.subplots(1, 2, width_ratios=[3, 1])
     picture.imshow(images[times_s[int(np.argmax(drops))]], extent=(0, explanation.width, explanation.height, 0))
@@ -39,12 +42,16 @@ def draw_cabin_explanation(explanation: CabinExplanation, path: Path) -> None:
     ranking.barh(range(len(labels)), [explanation.scores[label] for label in labels], color=colours)
     ranking.set_yticks(range(len(labels)), [label[:28] for label in labels], parse_math=False)
     ranking.set(xlim=(0, 1), xlabel="score")
+    if below:
+        _draw_moments(below[0], [(time_s, images[time_s]) for time_s in times_s], drops, strip_in)
+    save_figure(figure, path)
 
-    panels = below.subplots(2, len(moments), squeeze=False, sharey="row", height_ratios=[strip_in, 1])
-    for thumbnail, bar, time_s, drop in zip(*panels, times_s, drops, strict=True):
-        thumbnail.imshow(images[time_s])
+
+def _draw_moments(figure: Any, pictures: list[tuple[float, Image]], drops: list[float], strip_in: float) -> None:
+    panels = figure.subplots(2, len(drops), squeeze=False, sharey="row", height_ratios=[strip_in, 1])
+    for thumbnail, bar, (time_s, image), drop in zip(*panels, pictures, drops, strict=True):
+        thumbnail.imshow(image)
         thumbnail.set_axis_off()
         bar.bar([wording.clock(time_s, 1)], [drop], color="C1")
         bar.spines[["top", "right"]].set_visible(False)
-    below.supxlabel("The fall in log-odds when that part is hidden at one moment only", fontsize=10)
-    save_figure(figure, path)
+    figure.supxlabel("The fall in log-odds when that part is hidden at one moment only", fontsize=10)

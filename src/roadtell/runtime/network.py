@@ -1,5 +1,6 @@
 """Runs a compiled network on the CPU."""
 
+import os
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -26,7 +27,11 @@ class Network:
             "INFERENCE_PRECISION_HINT": "f32",  # or results would differ on CPUs that have bfloat16
             "INFERENCE_NUM_THREADS": threads,
             "ENABLE_CPU_PINNING": False,  # the decoder shares these cores
-        } | ({"DYNAMIC_QUANTIZATION_GROUP_SIZE": 128} if int8_activations else {})
+        }
+        if int8_activations:
+            # OpenVINO does not heed a cap on oneDNN's instructions, and would ask it for what it then cannot build.
+            is_capped = any(os.environ.get(f"{name}_MAX_CPU_ISA") for name in ("ONEDNN", "DNNL"))
+            settings["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 0 if is_capped else 128
         key = folder / name, threads
         try:
             compiled = _IN_USE.get(key) or ov.Core().compile_model(str(folder / name), "CPU", settings)
