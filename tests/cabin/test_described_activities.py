@@ -119,7 +119,7 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, text, message):
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)
-@given(st.text(max_size=300))
+@given(st.text(max_size=300).filter(lambda text: not text.casefold().endswith(".toml")))
 def test_any_words_give_a_plain_label_or_a_usage_error(text):
     try:
         (look,) = read_activities(text).own

@@ -88,6 +88,12 @@ def test_legs_in_the_back_and_people_outside_are_no_passengers():
     assert run.seen == ["right"] and run.finder.chosen_among is None
 
 
+def test_someone_much_smaller_never_takes_the_drivers_place():
+    small = (20, 30, 65, 170)
+    run = watch([cabin(RIGHT)] * 3 + [cabin(small, RIGHT, wheel=(0, 30, 85, 170))] * 50, likely_side="left")
+    assert set(run.seen) == {"right"} and run.finder.chosen_among is None
+
+
 def test_an_empty_seat_and_another_place_are_told_apart_and_noticed_at_once():
     pictures = [cabin()] * 3 + [cabin(RIGHT)] * 7 + [cabin()] * 4 + [cabin(RIGHT, seed=1, is_cabin=False)] * 4
     assert watch(pictures).seen == [NO_DRIVER] * 3 + ["right"] * 7 + [NO_DRIVER] * 4 + [NO_CABIN] * 4
@@ -122,10 +128,10 @@ boxes = st.tuples(st.integers(0, 300), st.integers(0, 160), st.integers(8, 320),
 
 @settings(derandomize=True, max_examples=200, deadline=None)
 @given(boxes, st.lists(boxes, max_size=3))
-def test_a_crop_is_inside_the_picture_and_has_the_middle_of_its_driver(driver, others):
+def test_a_crop_is_inside_the_picture_and_has_all_of_its_driver_whoever_else_is_seen(driver, others):
     image = cabin()
     left, top, right, bottom = crop = crop_box(np.array(driver, float), np.array(others, float).reshape(-1, 4), image)
-    assert 0 <= left < (driver[0] + driver[2]) / 2 < right <= 320 and 0 <= top <= driver[1] < driver[3] <= bottom <= 180
+    assert 0 <= left <= driver[0] < driver[2] <= right <= 320 and 0 <= top <= driver[1] < driver[3] <= bottom <= 180
     assert fitted(cut(image, crop)).shape == (224, 224, 3)
 
 

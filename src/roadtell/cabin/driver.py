@@ -8,7 +8,7 @@ import numpy as np
 from roadtell.arrays import Floats, Image
 from roadtell.cabin.changes import likeness, thumbnail
 from roadtell.cabin.encoder import View
-from roadtell.cabin.seats import Seats, crop_box, cut, whole
+from roadtell.cabin.seats import Seats, crop_box, cut, rivals, whole
 from roadtell.overlap import areas, intersections, ious
 
 NO_DRIVER, NO_CABIN = "no driver in view", "not a view of a cabin"
@@ -65,7 +65,7 @@ class DriverFinder:
             return
         people = self._seats.people(image)
         row = self._seated(people)
-        has_company = len(people) > 1 and not len(self._others)
+        has_company = rivals(people) > 1 and self.chosen_among is None
         if row is None or self.absence or may_have_moved or has_company or seems_empty:
             # Once a passenger is known, an empty seat is no reason to take them for the driver.
             row = self._search(image, people, row, keep_seat=len(self._others) > 0 and not may_have_moved)
@@ -103,7 +103,7 @@ class DriverFinder:
                 self._boxes.clear()
                 self.cameras += 1
             self._others = np.delete(people, row, 0)
-            if len(people) > 1:
+            if rivals(people) > 1:
                 self.chosen_among = len(people), float(people[row, ::2].mean() / image.shape[1])
         return row
 

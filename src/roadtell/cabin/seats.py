@@ -15,6 +15,8 @@ Side = Literal["auto", "left", "right"]
 MIN_PERSON_SHARE = 0.03  # of the picture; anyone smaller is outside, or far back
 _FRONT_SHARE = 0.3  # of the largest person's area
 _HEAD_DROP = 0.3  # of their height; a box that starts lower down is the legs of someone in the back
+_LEAST_MARGIN = 0.03
+_RIVAL_SHARE = 0.5  # of the largest area, below which a person drives only if the user gives the side
 _MARGINS = np.array([-0.1, -0.08, 0.1, 0.03])  # of a person's box, for the hands and what they hold
 _SIDE_LOG_ODDS, _SIZE_LOG_ODDS = 3.0, 1.0  # from one edge of the picture to the other, and for e times the area
 _SIDE_REACH = 0.65  # of the width, within which the middle of a driver on a given side lies
@@ -47,11 +49,13 @@ class Seats:
         towards = rightness if (self.likely_side if self.side == "auto" else self.side) == "right" else 1 - rightness
         if not len(people) or (self.side != "auto" and towards.max() < 1 - _SIDE_REACH):
             return None
-        if len(people) == 1 or self.side != "auto":
+        if self.side != "auto":
             return int(towards.argmax())
-        crops = (crop_box(box, np.delete(people, row, 0), image) for row, box in enumerate(people))
+        if (count := rivals(people)) == 1:
+            return 0
+        crops = (crop_box(people[row], np.delete(people, row, 0), image) for row in range(count))
         at_wheel = np.array([self.places.driver_log_odds(cut(image, crop)) for crop in crops])
-        return int((at_wheel + _SIDE_LOG_ODDS * towards + _SIZE_LOG_ODDS * np.log(areas(people))).argmax())
+        return int((at_wheel + (_SIDE_LOG_ODDS * towards + _SIZE_LOG_ODDS * np.log(areas(people)))[:count]).argmax())
 
     def crop(self, image: Image) -> Floats:
         """For a picture by itself that is known to show a driver. It is kept whole if no one is found."""
@@ -61,18 +65,24 @@ class Seats:
         return crop_box(people[row], np.delete(people, row, 0), image)
 
 
+def rivals(people: Floats) -> int:
+    """How many of `Seats.people`, from the first, are large enough to be the driver."""
+    return int((areas(people) >= _RIVAL_SHARE * areas(people).max(initial=0)).sum())
+
+
 def crop_box(driver: Floats, others: Floats, image: Image) -> Floats:
-    """No narrower than it is high, unless that would take in a passenger."""
+    """No narrower than it is high, unless that would take in a passenger. All of the driver is always in it."""
     left, top, right, bottom = (driver + _MARGINS * np.tile(driver[2:] - driver[:2], 2)).clip(
         0, np.tile(whole(image)[2:], 2)
     )
     spare, middle = max((bottom - top) - (right - left), 0) / 2, (driver[0] + driver[2]) / 2
     left, right = max(left - spare, 0), min(right + spare, image.shape[1])
+    least_margin = _LEAST_MARGIN * (driver[2] - driver[0])
     for other in others:
         if other[0] + other[2] < 2 * middle:
-            left = max(left, min(other[2], (other[2] + driver[0]) / 2, (driver[0] + middle) / 2))
+            left = max(left, min(other[2], driver[0] - least_margin))
         else:
-            right = min(right, max(other[0], (other[0] + driver[2]) / 2, (driver[2] + middle) / 2))
+            right = min(right, max(other[0], driver[2] + least_margin))
     return np.array([left, top, right, bottom])
 
 
