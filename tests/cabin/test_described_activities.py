@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from roadtell import RoadtellError, UsageError
 from roadtell.cabin.activities import Look, read_activities
 from roadtell.cabin.described import DescribedModel
+from roadtell.cabin.encoder import View
 from roadtell.cabin.labels import STATE_FARM
 from roadtell.cabin.neutral import Neutral
 
@@ -68,6 +69,22 @@ def test_any_margins_give_finite_odds(margins):
     for step in np.array(margins):
         neutral.learn(step)
         assert np.isfinite(neutral.odds(step)).all()
+
+
+def test_a_closer_view_is_paid_for_only_in_doubt_and_settles_it():
+    model, asked = DescribedModel(), []
+    model._looks, model.labels = [PHONE, LEANING], ("driving", "phone", "leaning")
+    model._directions = np.eye(2)
+    score = model.scorer()
+
+    def leader(margin, closer):
+        view = View(np.array([margin, 0]), None, lambda: asked.append(margin) or View(np.array([closer, 9]), None))
+        return [model.labels[score(view).argmax()] for _ in range(2)][-1]
+
+    assert [leader(*one) for one in [(-2, 9), (-2, 9), (6, -9), (1.2, 5), (1.8, -1)]] == [
+        *("driving", "driving", "phone", "phone", "driving")
+    ]
+    assert asked == [1.2, 1.8]
 
 
 def test_the_first_run_labels_are_the_documented_ones():

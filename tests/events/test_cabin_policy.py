@@ -30,6 +30,10 @@ def test_a_driver_who_only_drives_is_not_accused_over_a_flicker():
     assert events("ddddpddddeddddtddd") == []
 
 
+def test_a_hand_at_the_ear_for_a_moment_is_no_call():
+    assert [len(events("dd" + "p" * steps + "dd")) for steps in (3, 4)] == [0, 1]
+
+
 def test_an_event_is_dated_to_the_middle_of_its_windows():
     found = events("ddddddppppppdddddddeeeeddd", lag_s=1.0)
     assert found == [("phone_call", 2.0, 5.0, "warning"), ("eating", 8.5, 10.5, "info")]

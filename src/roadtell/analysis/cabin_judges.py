@@ -69,9 +69,9 @@ class CropJudge:
         if is_fresh or self._vouched is None:
             self._changes = Changes()
         assert finder.crop is not None
-        picture = fitted(cut(frame.image, finder.crop))
-        if is_new := self._changes.is_due(frame.time_s, picture, self._wait_s):
-            self._view, self.encoded = self._model.encoder(picture), self.encoded + 1
+        crop = cut(frame.image, finder.crop)
+        if is_new := self._changes.is_due(frame.time_s, fitted(crop), self._wait_s):
+            self._view, self.encoded = self._model.encoder.of_driver(crop), self.encoded + 1
         assert self._view is not None
         if self._vouched is None or self._vouched.embedding @ self._view.embedding < _SAME_DRIVER_COSINE:
             finder.check(frame.time_s, frame.image, self._view)

@@ -8,13 +8,15 @@ import numpy as np
 
 from roadtell.arguments import StrPath
 from roadtell.arrays import Floats
-from roadtell.cabin.activities import read_activities
+from roadtell.cabin.activities import Look, read_activities
 from roadtell.cabin.encoder import HUB_NAME, Encoder, Scorer, View
 from roadtell.cabin.labels import DRIVING, UNKNOWN
 from roadtell.cabin.neutral import Neutral
 
 NAME = "siglip"
 _MARGIN_SCALE = 50.0  # makes a driver's fidgeting about half a unit
+_FAINT_ODDS, _DOUBTFUL_ODDS, _CLEAR_ODDS, _CLOSER_EVERY_STEPS = 0.03, 0.3, 10.0, 4
+_FOR_SHARE, _AGAINST_SHARE = 0.6, 0.4  # the closer view may have cut off a phone that is held low
 
 
 class DescribedModel:
@@ -55,14 +57,39 @@ class DescribedModel:
 
     def scorer(self) -> Scorer:
         """For one driver's pictures in order, one for each step."""
-        neutral, columns = Neutral(self._looks), [self.labels.index(look.label) for look in self._looks]
+        return _DriverScorer(self._looks, self._directions, self.labels)
 
-        def score(view: View, learn: bool = True) -> Floats:
-            margins = self._directions @ view.embedding
-            if learn:
-                neutral.learn(margins)
-            odds = np.bincount(columns, neutral.odds(margins), len(self.labels))
-            odds[0] = 1
-            return odds / odds.sum()
 
-        return score
+class _DriverScorer:
+    def __init__(self, looks: Sequence[Look], directions: Floats, labels: Sequence[str]) -> None:
+        self._neutral, self._directions, self._label_count = Neutral(looks), directions, len(labels)
+        self._columns = [labels.index(look.label) for look in looks]
+        self._is_object = np.array([look.is_object for look in looks])
+        self._latest: tuple[View, Floats] | None = None
+        self._steps_since_closer = _CLOSER_EVERY_STEPS
+
+    def __call__(self, view: View, learn: bool = True) -> Floats:
+        if not learn:
+            return self._scores(self._directions @ view.embedding)
+        self._steps_since_closer += 1
+        if self._latest is None or self._latest[0] is not view:
+            self._latest = view, self._margins(view)
+        self._neutral.learn(self._latest[1])
+        return self._scores(self._latest[1])
+
+    def _margins(self, view: View) -> Floats:
+        """A phone is a few patches of the crop, so where an object is in doubt, a closer view has a say."""
+        margins = self._directions @ view.embedding
+        if self._latest is None or view.closer is None:
+            return margins
+        odds = self._neutral.odds(margins)[self._is_object].sum()
+        least_odds = _FAINT_ODDS if self._steps_since_closer >= _CLOSER_EVERY_STEPS else _DOUBTFUL_ODDS
+        if not least_odds <= odds <= _CLEAR_ODDS:
+            return margins
+        self._steps_since_closer, more = 0, self._directions @ view.closer().embedding - margins
+        return margins + self._is_object * more * np.where(more > 0, _FOR_SHARE, _AGAINST_SHARE)
+
+    def _scores(self, margins: Floats) -> Floats:
+        odds = np.bincount(self._columns, self._neutral.odds(margins), self._label_count)
+        odds[0] = 1
+        return odds / odds.sum()

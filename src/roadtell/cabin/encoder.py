@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from typing import Protocol
@@ -20,6 +20,7 @@ HUB_NAME = "google/siglip-base-patch16-224"
 SIDE_PX = 224
 PHRASES_FILE = "phrases.npy"
 _RECIPE = "1"  # raise when compile_encoder.py or compile_phrases.py changes what it builds
+_CLOSER = np.array([0.08, 0, 0.94, 0.76])  # of a crop
 _MIDDLE_GREY, _MIN_GAMMA, _MIN_RANGE = 0.4, 0.6, 40
 
 
@@ -27,6 +28,7 @@ _MIDDLE_GREY, _MIN_GAMMA, _MIN_RANGE = 0.4, 0.6, 40
 class View:
     embedding: Floats  # of length 1
     patches: Floats  # (places, channels) from a middle layer, which still knows where things are
+    closer: Callable[[], "View"] | None = None  # encodes the face and the hands alone, if they can be had
 
 
 class Scorer(Protocol):
@@ -47,6 +49,11 @@ class Encoder:
         """Of a picture from `fitted`."""
         embedding, patches = self.network(picture[None])
         return View(embedding[0], patches[0])
+
+    def of_driver(self, crop: Image) -> View:
+        """Of a crop of any size, which can be looked at more closely."""
+        left, top, right, bottom = (_CLOSER * np.tile(crop.shape[1::-1], 2)).astype(int)
+        return replace(self(fitted(crop)), closer=lambda: self(fitted(crop[top : bottom + 1, left : right + 1])))
 
     def phrases(self, phrases: Sequence[str], templates: Sequence[str] = ("{}",)) -> dict[str, Floats]:
         """Each one's mean over the templates, of length 1. A set of phrases is encoded once and kept."""

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 DRIVING, UNKNOWN = "driving", "unknown"
 ACCUMULATED = "accumulated_distraction"  # an event that the policy makes of many short ones
-PHONE_LABELS = ("phone_in_hand", "phone_call")
+PHONE_CALL = "phone_call"
+PHONE_LABELS = ("phone_in_hand", PHONE_CALL)
 # A hand at the controls is not among these: it says nothing of the eyes, and many drivers rest it on the gear lever.
 EYES_OFF_LABELS = ("phone_in_hand", "reaching", "looking_away")
 STATE_FARM = {

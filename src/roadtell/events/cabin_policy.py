@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from roadtell.arrays import Floats
-from roadtell.cabin.labels import ACCUMULATED, EYES_OFF_LABELS, PHONE_LABELS, meanings
+from roadtell.cabin.labels import ACCUMULATED, EYES_OFF_LABELS, PHONE_CALL, PHONE_LABELS, meanings
 from roadtell.events.glances import DistractionLimits, Glances
 from roadtell.events.trigger import PolicySettings, Trigger
 from roadtell.events.types import Event, Severity
@@ -64,7 +64,7 @@ class CabinPolicy:
             if confidence > event.confidence:
                 event = replace(event, peak_s=shown_s, confidence=confidence)
             self._open[self._on] = replace(event, end_s=shown_s)
-        return [self._judged(event) for event in over]
+        return self._told(over)
 
     def finish(self, end_s: float) -> list[Event]:
         """The driver cannot be seen after `end_s`. What the last step showed lasts until then."""
@@ -73,7 +73,7 @@ class CabinPolicy:
         self._open, self._accumulated, self._on, self._away_score = {}, None, None, 0.0
         self._recent_s, self._since_s = [], math.inf
         self._trigger.reset()
-        return [self._judged(event) for event in over]
+        return self._told(over)
 
     def _hold(self, until_s: float, now_s: float) -> list[Event]:
         """Let the last step last. Returns an accumulated distraction if one is over."""
@@ -102,6 +102,14 @@ class CabinPolicy:
             raised_s=round(raised_s, 3),
             meaning=None if meaning == label else meaning,
         )
+
+    def _told(self, events: list[Event]) -> list[Event]:
+        return [
+            self._judged(event)
+            for event in events
+            if self._meanings.get(event.label) != PHONE_CALL
+            or event.end_s - event.start_s + _JITTER_S >= self._limits.call_s
+        ]
 
     def _judged(self, event: Event) -> Event:
         limits, eyes_off_s = self._limits, event.evidence.get("eyes_off_s", 0.0) + _JITTER_S

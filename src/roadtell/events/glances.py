@@ -15,6 +15,7 @@ class DistractionLimits:
     accumulated_s: float = 10.0  # this and the next are Euro NCAP's short distraction
     accumulated_within_s: float = 30.0
     phone_s: float = 3.0  # in the hand or at the ear, pauses included
+    call_s: float = 2.0  # any shorter, and a hand at the ear was not on a call
 
 
 class Glances:

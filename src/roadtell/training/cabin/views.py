@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from roadtell.analysis.cabin_monitor import load_seats
 from roadtell.arrays import Floats, Image
-from roadtell.cabin.encoder import Scorer, fitted
+from roadtell.cabin.encoder import Scorer
 from roadtell.cabin.framing import Framing
 from roadtell.cabin.loading import PictureModel
 from roadtell.cabin.seats import cut
@@ -34,5 +34,5 @@ def clip_scores(model: PictureModel, footage: Sequence[Footage], title: str) -> 
     for one in tqdm(footage, title, leave=False, disable=None):
         score = scorers[one.clip.person or (str(one.clip.path.parent) if one.clip.is_image else one.clip.name)]
         pictures = pictures_of(one, min(one.windows, MAX_SCORED_A_CLIP))
-        scores.append(np.array([score(model.encoder(fitted(cut(each, seats.crop(each))))) for each in pictures]))
+        scores.append(np.array([score(model.encoder.of_driver(cut(each, seats.crop(each)))) for each in pictures]))
     return scores
