@@ -3,6 +3,7 @@
 python benchmarks/cabin_first_run_speed.py WORK_DIR
 """
 
+import os
 import sys
 from itertools import count
 from pathlib import Path
@@ -105,6 +106,9 @@ def main(work: Path) -> None:
             f"times_{how}": round(own[how]["wall_s"] / own["roadtell"]["wall_s"], 1) for how in ("pipeline", "loop")
         }
         figures[clip.stem] = own | ratios | {"times_real_time": round(LENGTH_S / own["roadtell"]["wall_s"], 1)}
+    os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
+    figures["held_to_avx2"] = {clip.stem: ours(work / clip.name) for clip in clips}
+    del os.environ["ONEDNN_MAX_CPU_ISA"]
     figures["ten_minutes"] = ours(repeated(work / clips[0].name, 10, work / "ten_minutes.mp4"))
     save("cabin_first_run_speed", figures)
 

@@ -93,6 +93,7 @@ def test_the_first_run_labels_are_the_documented_ones():
 
 def test_words_add_an_activity_or_take_the_place_of_one():
     model = DescribedModel(activities=["Reading a map!", "Smoking = holding a pipe"])
+    assert read_activities("Cafe\u0301 break").own[0].label == "caf\u00e9_break"
     assert model.labels[-3:] == ("reading_a_map", "smoking", "unknown") and model.labels.count("smoking") == 1
     assert [look.like for look in read_activities("smoking=holding a pipe").looks if look.label == "smoking"] == [
         ["holding a pipe"]

@@ -112,9 +112,9 @@ def test_joined_results_are_stored_whole_and_shown_on_one_timeline(tmp_path):
     assert "Raised from warning: the driver was distracted." in page and "Lowered from warning" in page
 
 
-def pairs(roads, cabins, offset_s=None, cabin_s=60.0):
+def pairs(roads, cabins, offset_s=None, cabin_s=60.0, named=()):
     videos = [video(path, "road") for path in roads] + [video(path, "cabin", cabin_s) for path in cabins]
-    return find_pairs(videos, offset_s, are_all=True)
+    return find_pairs(videos, offset_s, named)
 
 
 @pytest.mark.parametrize(
@@ -136,7 +136,8 @@ def test_channels_are_paired_by_name_among_others(front, interior, offset_s):
 
 def test_videos_of_different_drives_stay_apart():
     assert not pairs(["van1/20260314_081500_NF.mp4", "a.mp4"], ["van2/20260314_081500_NI.mp4"])
-    assert not pairs(["20260314_081500_NF.mp4"], ["20260314_091500_NI.mp4"])
+    hour_apart = ["20260314_081500_NF.mp4", "20260314_091500_NI.mp4"]
+    assert not pairs(hour_apart[:1], hour_apart[1:], named=hour_apart)
     assert not pairs(["20260314_081500_NR.mp4"], ["20260314_081500_NI.mp4"])
     assert not pairs(["a.mp4"], ["b.mp4"], cabin_s=20)
     assert not pairs(["a.mp4", "c.mp4"], ["b.mp4"])
@@ -146,8 +147,9 @@ def test_videos_of_different_drives_stay_apart():
 def test_the_only_two_are_paired_if_they_are_as_long_or_the_user_says_so():
     assert pairs(["a.mp4"], ["b.mp4"]) == [Pair("a.mp4", "b.mp4", 0)]
     assert pairs(["a.mp4"], ["b.mp4"], 4.5, cabin_s=20) == [Pair("a.mp4", "b.mp4", 4.5)]
+    assert pairs(["a.mp4"], ["b.mp4"], cabin_s=20, named=["a.mp4", "b.mp4"]) == [Pair("a.mp4", "b.mp4", 0)]
     failed = replace(video("b.mp4", "cabin"), status="failed")
-    assert not find_pairs([video("a.mp4", "road"), failed], 0, are_all=True)
+    assert not find_pairs([video("a.mp4", "road"), failed], 0, ())
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,8 @@ def analyze(
     check_choice("device", device, ("auto", "cpu"), planned="cuda")
     check_choice("traffic", traffic, get_args(Traffic))
     check_choice("driver side", driver_side, get_args(Side))
-    inputs, activities = find_inputs(listed(path_or_paths)), listed(activities)
+    named, activities = list(map(os.fspath, listed(path_or_paths))), listed(activities)
+    inputs = find_inputs(named)
     if not inputs:
         raise UsageError("no videos were given")
     road_options = {"road_model": road_model, "tracks": tracks}
@@ -120,7 +121,8 @@ def analyze(
                 if output:
                     output.add(video, events)
         finally:  # on Ctrl-C too
-            if join and (changed := _join(done, cabin_offset_s, len(done) == len(inputs))) and output:
+            left = [VideoResult(path=item.path, camera=default, status="failed") for item in inputs[len(done) :]]
+            if join and (changed := _join(done, left, cabin_offset_s, named)) and output:
                 output.update(changed)
     return Results([video for video, _ in done.values()], [event for _, events in done.values() for event in events])
 
@@ -170,9 +172,11 @@ def _analyze_input(
             return _failure(item.path, camera, error), []
 
 
-def _join(done: dict[str, Analysed], offset_s: float | None, are_all: bool) -> list[Analysed]:
-    """Changes `done`, and returns what it changed."""
-    pairs = find_pairs([video for video, _ in done.values()], offset_s, are_all)
+def _join(
+    done: dict[str, Analysed], left: list[VideoResult], offset_s: float | None, named: list[str]
+) -> list[Analysed]:
+    """Changes `done`, and returns what it changed. `left` are the videos that a stopped run did not reach."""
+    pairs = find_pairs([video for video, _ in done.values()] + left, offset_s, named)
     for road, cabin, pair_offset_s in pairs:
         logger.info("Joining %s to %s, from %g s into it", cabin, road, pair_offset_s)
         done[road], done[cabin] = joined(done[road], done[cabin], pair_offset_s)

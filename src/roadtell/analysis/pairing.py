@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -23,13 +23,16 @@ class Pair(NamedTuple):
     offset_s: float  # how far into the road video the cabin's starts
 
 
-def find_pairs(videos: Sequence[VideoResult], offset_s: float | None, are_all: bool) -> list[Pair]:
-    """By their names, or else because they `are_all` and only two. `offset_s` takes the place of what the names say."""
+def find_pairs(videos: Sequence[VideoResult], offset_s: float | None, named: Collection[str]) -> list[Pair]:
+    """By their names, or else because they are the only two. `offset_s` takes the place of what the names say.
+
+    `named` are the files that the user gave one by one, and not as a folder.
+    """
     usable = [video for video in videos if video.status != "failed" and channel(video.path) != "other"]
     roads, cabins = ([video for video in usable if video.camera == camera] for camera in ("road", "cabin"))
     pairs = _by_name(roads, cabins)
-    if not pairs and are_all and len(videos) == 2 and len(roads) == len(cabins) == 1:
-        pairs = _lone_pair(roads[0], cabins[0], offset_s is not None)
+    if not pairs and len(videos) == 2 and len(roads) == len(cabins) == 1:
+        pairs = _lone_pair(roads[0], cabins[0], offset_s is not None, {roads[0].path, cabins[0].path} <= {*named})
     if not pairs and (offset_s is not None or (roads and cabins)):
         logger.warning(
             "no road and cabin videos were joined, since none seem to be of one drive; "
@@ -57,7 +60,7 @@ def _by_name(roads: Sequence[VideoResult], cabins: Sequence[VideoResult]) -> lis
     return [pair for pair in nearest if uses[pair.road] == uses[pair.cabin] == 1]
 
 
-def _lone_pair(road: VideoResult, cabin: VideoResult, is_told: bool) -> list[Pair]:
+def _lone_pair(road: VideoResult, cabin: VideoResult, is_told: bool, are_named: bool) -> list[Pair]:
     start, other = _start(road.path), _start(cabin.path)
     if start and other:
         offset_s = (other - start).total_seconds()
@@ -65,6 +68,10 @@ def _lone_pair(road: VideoResult, cabin: VideoResult, is_told: bool) -> list[Pai
     else:
         offset_s = 0.0
         fits = abs(road.duration_s - cabin.duration_s) <= max(_SAME_LENGTH_S, _SAME_LENGTH_SHARE * road.duration_s)
+        if are_named and not (fits or is_told):
+            message = "%s and %s differ in length, and are taken to start together; see --cabin-offset and --no-join"
+            logger.warning(message, road.path, cabin.path)
+            fits = True
     return [Pair(road.path, cabin.path, offset_s)] if fits or is_told else []
 
 

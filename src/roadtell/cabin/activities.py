@@ -3,6 +3,7 @@
 import math
 import re
 import tomllib
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -96,7 +97,7 @@ def _is_phrase(text: object) -> bool:
 
 
 def _as_label(text: str) -> str:
-    return "_".join(re.findall(r"[^\W_]+", text.casefold()))[:MAX_LABEL_CHARACTERS]
+    return "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", text.casefold())))[:MAX_LABEL_CHARACTERS]
 
 
 def _from_words(text: str) -> Look:

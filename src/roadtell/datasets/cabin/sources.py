@@ -53,6 +53,8 @@ def is_unlabelled(path: Path) -> bool:
 def read_unlabelled(path: Path) -> list[Clip]:
     """Each whole file, whatever labels lie beside it. Those in a folder for testing are left for that."""
     folder, files = (path, _files(path)) if path.is_dir() else (path.parent, [path])
+    for table in (file for file in files if file.name.casefold() == LIST_FILE):  # it tells whose each image is
+        return read_statefarm(table, files).clips
     names = {file: file.relative_to(folder) for file in files if file.suffix.lower() in _FOOTAGE}
     clips = [
         Clip(file, name.as_posix(), "", person=person_in(name.as_posix()))
