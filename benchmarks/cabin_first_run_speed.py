@@ -73,44 +73,23 @@ def enlarged(clip: Path, path: Path) -> Path:
     return path
 
 
-def repeated(video: Path, times: int, path: Path) -> Path:
-    import av
-
-    with av.open(path, "w") as container:
-        stream = None
-        for turn in range(times):
-            with av.open(video) as source:
-                stream = stream or container.add_stream_from_template(source.streams.video[0])
-                for packet in (one for one in source.demux(video=0) if one.size):
-                    shift = round(turn * LENGTH_S / packet.time_base)
-                    packet.pts, packet.dts, packet.stream = packet.pts + shift, packet.dts + shift, stream
-                    container.mux(packet)
-    return path
-
-
 def main(work: Path) -> None:
-    clips, figures = sorted((data_folder() / "cabin" / "clips").glob("*.mp4")), {}
+    clips = sorted((data_folder() / "cabin" / "clips").glob("*.mp4"))
     work.mkdir(parents=True, exist_ok=True)
+    for clip in clips:  # apart, or its memory would count as ours
+        run_measured([sys.executable, __file__, "--enlarge", clip, work / clip.name])
 
     def ours(video: Path) -> dict[str, float]:
         return run_measured([*ROADTELL, "analyze", video, "--out", work / "out" / video.stem])
 
     ours(clips[0])  # compiles, if this is the first run
-    figures["short_clip"] = ours(clips[0])
-    for clip in clips:
-        video = work / clip.name
-        run_measured([sys.executable, __file__, "--enlarge", clip, video])  # apart, or its memory would count as ours
-        own = {"roadtell": ours(video)}
-        own |= {how: run_measured([sys.executable, __file__, "--plain", video, how]) for how in ("pipeline", "loop")}
-        ratios = {
-            f"times_{how}": round(own[how]["wall_s"] / own["roadtell"]["wall_s"], 1) for how in ("pipeline", "loop")
-        }
-        figures[clip.stem] = own | ratios | {"times_real_time": round(LENGTH_S / own["roadtell"]["wall_s"], 1)}
+    figures = {"short_clip": ours(clips[0])} | {clip.stem: ours(work / clip.name) for clip in clips}
+    video = work / clips[0].name
+    for how in ("pipeline", "loop"):
+        figures[how] = run_measured([sys.executable, __file__, "--plain", video, how])
+        figures[how]["times_ours"] = round(figures[how]["wall_s"] / figures[video.stem]["wall_s"], 1)
     os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX2"
-    figures["held_to_avx2"] = {clip.stem: ours(work / clip.name) for clip in clips}
-    del os.environ["ONEDNN_MAX_CPU_ISA"]
-    figures["ten_minutes"] = ours(repeated(work / clips[0].name, 10, work / "ten_minutes.mp4"))
-    save("cabin_first_run_speed", figures)
+    save("cabin_first_run_speed", figures | {"held_to_avx2": ours(video)})
 
 
 if __name__ == "__main__":
