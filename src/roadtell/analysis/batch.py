@@ -82,7 +82,7 @@ def analyze(
     check_choice("device", device, ("auto", "cpu"), planned="cuda")
     check_choice("traffic", traffic, get_args(Traffic))
     check_choice("driver side", driver_side, get_args(Side))
-    named, activities = list(map(os.fspath, listed(path_or_paths))), listed(activities)
+    named, activities = [os.fspath(path) for path in listed(path_or_paths)], listed(activities)
     inputs = find_inputs(named)
     if not inputs:
         raise UsageError("no videos were given")
