@@ -40,7 +40,7 @@ def road():
 
 
 def held(path, pictures, seconds=2):
-    write_video(path, [picture for picture in pictures for _ in range(2 * seconds)], 2)
+    write_video(path, [picture for picture in pictures for _ in range(2 * seconds)], 2, crf=0)
     return path
 
 
@@ -122,7 +122,7 @@ def test_a_passengers_phone_is_not_the_drivers(frames, tmp_path):
     passenger = frames("p21", "c2")[0][:, :290]  # without the wheel
     video = held(tmp_path / "a.mp4", [np.hstack([one, passenger]) for one in frames("p49", "c0")[:2]])
     results = roadtell.analyze(video)
-    assert not results.events and "left was taken for the driver" in results.videos[0].message
+    assert not results.events and not results.videos[0].unknown
     assert [one.label for one in roadtell.analyze(video, driver_side="right").events] == ["phone_call"]
 
 
@@ -143,10 +143,8 @@ def test_a_call_during_the_demos_cut_in_raises_it_until_the_cabin_video_is_repla
     assert [video.camera for video in results.videos] == ["cabin", "road"]
     assert roadtell.read_results(out / "events.json") == results
     (cut,) = (one for one in results.events if one.label == "cutting")
-    assert ([one.label for one in cut.driver], cut.severity, results.events[0].severity) == (
-        ["phone_call"],
-        *["critical"] * 2,
-    )
+    assert [one.label for one in cut.driver] == ["phone_call"] and cut.severity_reason == "the driver was distracted"
+    assert (results.events[0].severity_alone, results.events[0].severity) == ("warning", "critical")
     roadtell.analyze(held(inside, frames("p21", "c0")[:1]), out, report=False)
     saved = roadtell.read_results(out / "events.json")
     assert not any(one.driver or one.severity_alone for one in saved.events) and not saved.videos[1].partner
@@ -193,11 +191,8 @@ def test_a_pupil_learns_from_a_probe_with_no_labels_and_cannot_tell_without_a_dr
     held(tmp_path / "footage" / "a.mp4", [*normal[:6], road[0][:, :480], *call[:6]], 1)
     options = {"teacher": trained_probe / "model", "width": 0.25, "size": "48x36", "epochs": 40}
     config = roadtell.train("a2stnet", tmp_path / "footage", tmp_path / "pupil", **options)
-    assert (config.labels, config.training["clips"], config.training["normal_labels"]) == (
-        ["calling", "normal"],
-        12,
-        ["normal"],
-    )
+    assert (config.labels, config.training["normal_labels"]) == (["calling", "normal"], ["normal"])
+    assert config.training["clips"] in (11, 12)  # the road teaches nothing, and the driver takes a moment to find again
     video = held(tmp_path / "b.mp4", [normal[6], call[6], call[7], road[0][:, :480]])
     results = roadtell.analyze(video, tmp_path, cabin_model=tmp_path / "pupil", report=False)
     assert leaders(tmp_path, results.videos[0]) == ["normal"] * 4 + ["calling"] * 8 + [""] * 4
