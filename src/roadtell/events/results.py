@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args
 
 from roadtell.errors import RoadtellError
-from roadtell.events.types import Agent, Doing, Event, Influence, Partner, Severity, Stretch, Unknown
+from roadtell.events.types import Agent, Doing, Event, Influence, Partner, Severity, Skipped, Stretch, Trip, Unknown
 from roadtell.files import atomic_path
 
 FORMAT = 1
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)[::-1]  # worst first
 
 Status = Literal["ok", "partial", "failed"]
-Record = TypeVar("Record", Agent, Doing, Event, Partner, Stretch, Unknown, "VideoResult")
+Record = TypeVar("Record", Agent, Doing, Event, Partner, Skipped, Stretch, Trip, Unknown, "VideoResult")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +36,13 @@ class VideoResult:
     unknown: list[Unknown] = field(default_factory=list)
     standing: list[Stretch] = field(default_factory=list)  # when the road camera saw our vehicle stand still
     partner: Partner | None = None
+    recording: str | None = None  # names the footage, wherever its file goes
+    started: str | None = None  # by the camera's clock, as ISO 8601 with no zone
+    trip: str | None = None
+    trip_s: float = 0.0  # when it starts, by its trip's clock
+    driver: str | None = None
+    vehicle: str | None = None
+    gps: str | None = None  # where its speed and position came from
 
     @property
     def unknown_s(self) -> float:
@@ -56,6 +63,8 @@ class Results:
 
     videos: list[VideoResult] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
+    trips: list[Trip] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
 
     @property
     def ok(self) -> bool:
@@ -121,14 +130,19 @@ def read_results(path: str | PathLike[str]) -> Results:
             raise RoadtellError(
                 f"{path}: it has format {document['format']}, and this version of roadtell reads format {FORMAT}"
             )
-        return Results([_video(entry) for entry in document["videos"]], [_event(entry) for entry in document["events"]])
+        return Results(
+            [video_from(entry) for entry in document["videos"]],
+            [_event(entry) for entry in document["events"]],
+            [_record(Trip, entry) for entry in document.get("trips", [])],
+            [_record(Skipped, entry) for entry in document.get("skipped", [])],
+        )
     except OSError as error:
         raise RoadtellError(f"{path}: {error.strerror}") from error
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise RoadtellError(f"{path}: not an events.json from roadtell ({type(error).__name__}: {error})") from error
 
 
-def _video(entry: dict[str, Any]) -> VideoResult:
+def video_from(entry: dict[str, Any]) -> VideoResult:
     video = _record(VideoResult, entry)
     if video.status not in get_args(Status):
         raise ValueError(f"unknown status {video.status!r}")
@@ -146,8 +160,14 @@ def _event(entry: dict[str, Any]) -> Event:
     agent = None if entry["agent"] is None else _record(Agent, entry["agent"])
     influences = [Influence(_record(Agent, one["agent"]), one["drop"]) for one in entry.get("influences", [])]
     driver = entry.get("driver") and [_record(Doing, one) for one in entry["driver"]]
-    return plain_event(_record(Event, {**entry, "agent": agent, "influences": influences, "driver": driver}))
+    position = tuple(map(float, entry["position"])) if entry.get("position") else None
+    parts = {"agent": agent, "influences": influences, "driver": driver, "position": position}
+    return plain_event(_record(Event, entry | parts))
 
 
 def _record(kind: type[Record], entry: dict[str, Any]) -> Record:
     return kind(**{known.name: entry[known.name] for known in fields(kind) if known.name in entry})
+
+
+def agent_from(entry: dict[str, Any]) -> Agent:
+    return _plain_agent(_record(Agent, entry))

@@ -49,6 +49,9 @@ class Event:
     driver: list[Doing] | None = None  # for a road event, if a cabin video is joined to its own
     severity_alone: Severity | None = None  # what it was before the other camera changed it
     severity_reason: str | None = None
+    id: str | None = None  # the same in every run that finds this event in this recording
+    time: str | None = None  # of the peak by the camera's clock, as ISO 8601 with no zone
+    position: tuple[float, float] | None = None  # latitude and longitude at the peak
 
 
 @dataclass(frozen=True)
@@ -110,6 +113,27 @@ class Partner:
 
     video: str
     offset_s: float  # when it starts, by the time of the video that names it
+
+
+@dataclass(frozen=True)
+class Trip:
+    """Videos that follow one another from one vehicle, with both of its cameras. Its clock starts with the first."""
+
+    id: str
+    started: str | None  # by the camera's clock, as ISO 8601 with no zone
+    duration_s: float  # from its first picture to its last, with any time between that was not filmed
+    driver: str | None = None
+    vehicle: str | None = None
+    distance_km: float | None = None  # by GPS
+    stamp: str | None = None  # changes with anything that its events rest on
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A file that was left out on purpose."""
+
+    path: str
+    reason: str
 
 
 @dataclass(frozen=True)
