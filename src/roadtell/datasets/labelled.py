@@ -43,7 +43,7 @@ class VehicleLabels:
     ids: Ints  # never negative, and never twice in one picture
     kinds: Ints  # index into KINDS
     xyxy: Floats  # as fractions of the picture's width and height
-    labels: Bools  # (rows, labels), whether or not the vehicle is one of the chosen actors
+    labels: Bools | Floats  # (rows, labels), NaN if unknown, whether or not the vehicle is one of the chosen actors
     known: Bools  # for each picture from 0 on: whether it was labelled at all
 
 
@@ -76,8 +76,12 @@ class LabelledVideo:
 
 @dataclass(frozen=True)
 class LabelledVideos:
-    kind: Literal["meteor", "intervals", "unlabelled"]
+    kind: Literal["meteor", "cvat", "intervals", "unlabelled"]
     labels: tuple[str, ...]  # without Background
     videos: list[LabelledVideo]
     actor_kinds: tuple[int, ...] | None = None  # indexes into KINDS; None when anyone's manoeuvre counts
     problems: Counter[str] = field(default_factory=Counter)  # of the set as a whole
+
+    @property
+    def has_tracks(self) -> bool:
+        return self.kind in ("meteor", "cvat")

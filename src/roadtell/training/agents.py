@@ -99,10 +99,10 @@ def train_agents(data: Data, out: Path, options: Options, on_drives: bool) -> Mo
 
 
 def _video_examples(data: Data, out: Path, traffic: Traffic) -> tuple[list[Example], list[Example]]:
-    if data.videos.kind != "meteor":
+    if not data.videos.has_tracks:
         raise RoadtellError(
-            f"{data.path}: `agents` learns from each vehicle's boxes and labels, as METEOR and `roadtell simulate` "
-            "give them; for labelled intervals, train oadtr, colar or hybrid"
+            f"{data.path}: `agents` learns from each vehicle's boxes and labels, as METEOR, CVAT and "
+            "`roadtell simulate` give them; for labelled intervals, train oadtr, colar or hybrid"
         )
     videos = [video for video in data.videos.videos if video.part != "test"]
     make = partial(cached_example, data.videos.labels, traffic, out / UNFINISHED)

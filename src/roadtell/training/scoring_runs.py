@@ -117,7 +117,7 @@ class VideoRun:
         if not models:
             return {}, {}
         labelled = self.data.videos
-        if self.labelled_boxes and labelled.kind != "meteor":
+        if self.labelled_boxes and not labelled.has_tracks:
             raise UsageError(f"--boxes labelled does not apply to {self.data.path}, which has no boxes")
         detector, problems = None if self.labelled_boxes else load_detector(), Counter(labelled.problems)
         scores: dict[str, dict[str, Timeline]] = {name: {} for name in models}
