@@ -7,7 +7,7 @@ INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint
 demo: .venv/.core
 	$(BIN)/roadtell demo
 
-test: lint
+test: lint .venv-readers/.installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.extras
@@ -36,3 +36,8 @@ $(BIN)/python:
 .venv/.extras: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[sim,dev]'
 	touch .venv/.core $@
+
+.venv-readers/.installed: tests/readers/requirements.txt | $(BIN)/python
+	$(BIN)/python -m venv --clear --without-pip $(@D)
+	$(BIN)/python -m pip --python $(@D) install --disable-pip-version-check --no-compile --no-deps --requirement $<
+	touch $@

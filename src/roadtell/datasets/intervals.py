@@ -16,11 +16,19 @@ from roadtell.datasets.folders import entries, files_below, stamp
 from roadtell.datasets.header import read_header
 from roadtell.datasets.interval_rows import Row, has_intervals, read_rows
 from roadtell.datasets.labelled import PARTS, LabelChoice, LabelledVideo, LabelledVideos, Part
-from roadtell.datasets.names import VideoIndex, chosen, could_be_same, label_names, unique_names, video_key, word_key
+from roadtell.datasets.names import (
+    VideoIndex,
+    chosen,
+    could_be_same,
+    in_usual_order,
+    label_names,
+    unique_names,
+    video_key,
+    word_key,
+)
 from roadtell.datasets.splits import Split, part_named, split_videos, with_val
 from roadtell.datasets.tables import row_error
 from roadtell.errors import RoadtellError, UsageError
-from roadtell.road.labels import LABELS
 
 logger = logging.getLogger(__name__)
 
@@ -80,10 +88,7 @@ def read_intervals(path: Path, choice: LabelChoice) -> LabelledVideos:
     if choice.actors is not None:
         raise UsageError(f"--actors does not apply to {path}, which does not say who did what")
     by_video, names, problems = read_table(path)
-    found = set(names.values()) - {IGNORE}
-    labels = chosen(
-        "--labels", choice.labels, [label for label in LABELS if label in found] + sorted(found - {*LABELS})
-    )
+    labels = chosen("--labels", choice.labels, in_usual_order(set(names.values()) - {IGNORE}))
     kept = {text: name for text, name in names.items() if name in (*labels, IGNORE)}
     intervals = {
         video: tuple(

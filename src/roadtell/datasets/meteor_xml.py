@@ -1,6 +1,5 @@
 """METEOR's two kinds of annotation zip, read into one table."""
 
-import math
 import re
 from array import array
 from collections import Counter, defaultdict
@@ -15,7 +14,7 @@ import numpy as np
 from roadtell.arrays import Bools, Floats, Ints
 from roadtell.datasets.header import Header
 from roadtell.datasets.meteor_terms import class_number, label_bits
-from roadtell.datasets.zipped_xml import Refused, Unreadable, XmlZip, parse, records
+from roadtell.datasets.zipped_xml import Refused, Unreadable, XmlZip, number_in, parse, records, whole_in
 
 MAX_FRAMES = 100_000
 MAX_FRAME_XML_BYTES = 1_000_000
@@ -80,12 +79,8 @@ def read_frame_zip(path: Path, video: Header) -> Objects:
 
 def read_video_zip(path: Path, video: Header) -> Objects:
     """Every picture up to the task's last is known, with or without boxes."""
-    archive = XmlZip(path)
-    members = [member for name, member in archive.members if name == "annotations.xml" or len(archive.members) == 1]
-    if len(members) != 1:
-        raise Unreadable("it does not have one annotations.xml")
     task, values = Element("task"), array("d")
-    for parent, element in records(archive.read(members[0], MAX_VIDEO_XML_BYTES)):
+    for parent, element in records(XmlZip(path).annotations(MAX_VIDEO_XML_BYTES)):
         if parent.tag == "meta" and element.find("stop_frame") is not None:
             task = element
         elif parent.tag == "track" and element.tag == "box" and element.get("outside") != "1":
@@ -95,10 +90,10 @@ def read_video_zip(path: Path, video: Header) -> Objects:
             raise Unreadable("it is in CVAT's format for images, not for video")
     table = np.array(values).reshape(-1, _COLUMNS)
     table[:, 4:] /= np.tile(_size(task.find("original_size"), video), 2)
-    last = _whole(task.findtext("stop_frame"), default=int(table[:, 0].max(initial=-1)))
+    last = whole_in(task.findtext("stop_frame"), default=int(table[:, 0].max(initial=-1)))
     if last < 0:
         raise Unreadable("it has neither boxes nor a stop_frame")
-    labelled = range(_whole(task.findtext("start_frame"), default=0), _check_frame(last) + 1)
+    labelled = range(whole_in(task.findtext("start_frame"), default=0), _check_frame(last) + 1)
     known = np.zeros(_picture_count(labelled, video), bool)
     known[labelled.start : labelled.stop] = True
     inside = np.isin(table[:, 0], np.flatnonzero(known))
@@ -118,23 +113,29 @@ def _frame_values(root: Element, picture: int, video: Header) -> Iterator[float]
         for attribute in item.iter("attribute"):
             name, value = attribute.findtext("name"), attribute.findtext("value")
             if name == "track_id":
-                track = _whole(value, default=NO_TRACK)
+                track = whole_in(value, default=NO_TRACK)
             else:
                 bits |= label_bits(name, value)
         box = next(item.iter("bndbox"), item)
         yield from (picture, class_number(item.findtext("name", "")), track, bits)
         for side, length in (("xmin", width), ("ymin", height), ("xmax", width), ("ymax", height)):
-            yield _number(box.findtext(side)) / length
+            yield number_in(box.findtext(side)) / length
 
 
 def _box_values(track: Element, box: Element) -> tuple[float, ...]:
-    if (picture := _whole(box.get("frame"), default=-1)) < 0:
+    if (picture := whole_in(box.get("frame"), default=-1)) < 0:
         raise Unreadable("it has a box with no frame number")
     bits = 0
     for attribute in box.iter("attribute"):
         bits |= label_bits(attribute.get("name"), attribute.text)
-    sides = (_number(box.get(side)) for side in ("xtl", "ytl", "xbr", "ybr"))
-    return _check_frame(picture), class_number(track.get("label", "")), _whole(track.get("id"), NO_TRACK), bits, *sides
+    sides = (number_in(box.get(side)) for side in ("xtl", "ytl", "xbr", "ybr"))
+    return (
+        _check_frame(picture),
+        class_number(track.get("label", "")),
+        whole_in(track.get("id"), NO_TRACK),
+        bits,
+        *sides,
+    )
 
 
 def _picture_count(labelled: Collection[int], video: Header) -> int:
@@ -154,20 +155,8 @@ def _objects(table: Floats, known: Bools, problems: Counter[str]) -> Objects:
 
 
 def _size(size: Element | None, video: Header) -> tuple[int, int]:
-    stated = (0, 0) if size is None else (_whole(size.findtext("width"), 0), _whole(size.findtext("height"), 0))
+    stated = (0, 0) if size is None else (whole_in(size.findtext("width"), 0), whole_in(size.findtext("height"), 0))
     return next(pair for pair in (stated, (video.width, video.height), _METEOR_SIZE) if all(pair))
-
-
-def _number(text: str | None) -> float:
-    try:
-        return float(text or "")
-    except ValueError:
-        return math.nan
-
-
-def _whole(text: str | None, default: int) -> int:
-    value = _number(text)
-    return int(value) if 0 <= value < 2**53 and value.is_integer() else default
 
 
 def _check_frame(picture: int) -> int:

@@ -14,6 +14,7 @@ import numpy as np
 from roadtell.arrays import Floats
 from roadtell.errors import RoadtellError
 from roadtell.road.boxes import Boxes
+from roadtell.road.interchange import MOT_KIND_CODES
 from roadtell.road.kinds import BICYCLE, BUS, CAR, MOTORCYCLE, TRUCK
 
 logger = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ _HEADINGS = {
 _SIZE_COLUMNS = ("frame", "id", "left", "top", "width", "height")
 _CORNER_COLUMNS = ("frame", "id", "left", "top", "right", "bottom")
 _NOT_A_VEHICLE = -1
-_KINDS = {
+KINDS_BY_WORD = {
     "car": CAR,
     **dict.fromkeys(("truck", "lorry", "van"), TRUCK),
     **dict.fromkeys(("bus", "coach"), BUS),
@@ -46,6 +47,8 @@ _KINDS = {
     **dict.fromkeys(("bicycle", "bike", "cyclist"), BICYCLE),
     **dict.fromkeys(("person", "pedestrian", "dontcare", "traffic light", "traffic sign", "stop sign"), _NOT_A_VEHICLE),
 }
+# The last three cells of a line that we exported.
+_KINDS_BY_ENDING: dict[tuple[str, ...], int] = {("-1", "-1", str(code)): kind for kind, code in MOT_KIND_CODES.items()}
 
 
 @dataclass(frozen=True)
@@ -145,8 +148,9 @@ def _box(cells: list[str], layout: _Layout) -> tuple[float, ...]:
     if right < left or bottom < top:
         raise ValueError("the box has a negative width or height")
     confidence = "" if layout.confidence is None or layout.confidence >= len(cells) else cells[layout.confidence]
-    stated = bool(confidence) and confidence.lower() not in _KINDS
-    kind = next((_KINDS[name] for cell in cells if (name := cell.lower()) in _KINDS), CAR)
+    stated = bool(confidence) and confidence.lower() not in KINDS_BY_WORD
+    named = (KINDS_BY_WORD[name] for cell in cells if (name := cell.lower()) in KINDS_BY_WORD)
+    kind = next(named, _KINDS_BY_ENDING.get(tuple(cells[7:]), CAR))
     return frame, track, left, top, right, bottom, _number("confidence", confidence) if stated else -1, kind
 
 

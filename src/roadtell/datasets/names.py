@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from functools import lru_cache
 from itertools import count, takewhile
 from pathlib import PurePosixPath
@@ -27,6 +27,11 @@ def label_names(spellings: Iterable[str]) -> dict[str, str]:
     names = {word_key(name): name for name in sorted(snakes.values(), key=lambda name: (len(name), name))}
     names |= {word_key(label): label for label in LABELS}
     return {text: names[word_key(snake)] for text, snake in snakes.items()}
+
+
+def in_usual_order(labels: Set[str]) -> list[str]:
+    """The product's labels in its own order, and then any others by name."""
+    return [label for label in LABELS if label in labels] + sorted(labels - {*LABELS})
 
 
 def chosen(

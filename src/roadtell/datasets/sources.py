@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from roadtell.arrays import Floats, Ints
+from roadtell.datasets.cvat import read_cvat
+from roadtell.datasets.cvat_files import cvat_files, is_output_folder
 from roadtell.datasets.folders import files_below
 from roadtell.datasets.intervals import TABLE_SUFFIXES, find_intervals, read_intervals
 from roadtell.datasets.labelled import LabelChoice, LabelledVideo, LabelledVideos
@@ -28,15 +30,22 @@ class _NoLabels:
 
 
 def read_labelled(path: Path, choice: LabelChoice = _READERS_CHOICE) -> LabelledVideos:
-    """A METEOR folder, an interval CSV or its folder, or else a video or a folder of videos with no labels."""
+    """METEOR, CVAT's files, an interval CSV or its folder, or else a video or a folder of videos with no labels."""
     try:
         path.stat()
     except OSError as error:
         raise RoadtellError(f"{path}: {error.strerror}") from error
     if path.is_dir() and is_meteor(path):
         return read_meteor(path, choice)
+    if is_cvat(path):
+        return read_cvat(path, choice)
     table = interval_table(path)
     return read_intervals(table, choice) if table else _read_unlabelled(path, choice)
+
+
+def is_cvat(path: Path) -> bool:
+    """A folder's own CSV of intervals comes first, unless that is only the events.csv of an output folder."""
+    return bool(cvat_files(path)) and (is_output_folder(path) or not interval_table(path))
 
 
 def interval_table(path: Path) -> Path | None:

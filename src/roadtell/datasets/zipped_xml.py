@@ -1,6 +1,7 @@
 """Reading XML out of zips from anywhere, in bounded time and memory, with nothing written to disk."""
 
 import io
+import math
 import zlib
 from collections.abc import Iterator
 from itertools import chain
@@ -49,6 +50,13 @@ class XmlZip:
         if sum(info.file_size for _, info in self.members) > MAX_UNPACKED_BYTES:
             raise Refused(f"it unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB")
 
+    def annotations(self, max_bytes: int) -> bytes:
+        """The one document of a zip from CVAT."""
+        members = [member for name, member in self.members if name == "annotations.xml" or len(self.members) == 1]
+        if len(members) != 1:
+            raise Unreadable("it does not have one annotations.xml")
+        return self.read(members[0], max_bytes)
+
     def read(self, member: ZipInfo, max_bytes: int) -> bytes:
         if member.file_size > max_bytes:
             raise Refused(f"{member.filename!r} is larger than {max_bytes // 10**6} MB")
@@ -95,6 +103,18 @@ def records(document: bytes) -> Iterator[tuple[Element, Element]]:
                 yield ancestors[-1], element
             del ancestors[-1][:]
             held = 0
+
+
+def number_in(text: str | None) -> float:
+    try:
+        return float(text or "")
+    except ValueError:
+        return math.nan
+
+
+def whole_in(text: str | None, default: int) -> int:
+    value = number_in(text)
+    return int(value) if 0 <= value < 2**53 and value.is_integer() else default
 
 
 def _events(document: bytes) -> Iterator[tuple[str, Element]]:

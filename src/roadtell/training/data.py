@@ -13,6 +13,7 @@ import numpy as np
 
 from roadtell.analysis.extraction import extract_videos
 from roadtell.arrays import Floats
+from roadtell.datasets.cvat_files import cvat_files
 from roadtell.datasets.feature_folder import INDEX_FILE, read_feature_folder, read_index
 from roadtell.datasets.features import FeatureSet
 from roadtell.datasets.folders import files_below
@@ -50,11 +51,13 @@ class Data:
             return self._source_videos()
         if self.has_features:
             raise RoadtellError(f"{self.path}: it has features and no videos, which only whole-frame models can use")
-        if self.path.is_dir() and not files_below(self.path) and not find_intervals(self.path):
+        if self.path.is_dir() and not (files_below(self.path) or find_intervals(self.path) or cvat_files(self.path)):
             raise RoadtellError(f"{self.path}: the folder has no videos; `roadtell simulate --render` can fill it")
         videos = read_labelled(self.path, self.choice)
         if not videos.labels:
-            raise RoadtellError(f"{self.path}: no labels here; give METEOR, or a CSV of video,label,start_s,end_s")
+            raise RoadtellError(
+                f"{self.path}: no labels here; give METEOR, CVAT files or a CSV of video,label,start_s,end_s"
+            )
         return videos
 
     def features(self, backbone: Backbone | None, parts: Iterable[Part]) -> FeatureSet:
@@ -68,7 +71,7 @@ class Data:
             assert backbone is not None
             features = self._extracted(backbone, set(parts))
         if not features.labels:
-            raise RoadtellError(f"{self.path}: its videos had no labels; extract METEOR or a CSV of intervals")
+            raise RoadtellError(f"{self.path}: its videos had no labels; extract METEOR, CVAT files or intervals")
         log_problems(features.problems)
         return features
 

@@ -46,11 +46,11 @@ def evaluate(
         against: Other models to score on the same steps. Their figures and differences go under `against`.
         out: A folder for figures.json, and pictures of the figures.
         part: The part of the data to score.
-        boxes: For models that score vehicles in videos: `detected`, which is the default, or METEOR's `labelled`.
+        boxes: For models that score vehicles in videos: `detected`, the default, or `labelled` in METEOR or CVAT.
         traffic: For those too, the side of the road that traffic keeps to.
         device: Where whole-frame and cabin models run.
         labels: Which of the data's labels to use.
-        actors: For METEOR, whose manoeuvres count.
+        actors: For METEOR and CVAT, whose manoeuvres count.
         split: As for `train`. On Drive&Act the default is the model's own.
         view: For Drive&Act and DMD, the camera. The default is the model's own.
         label_map: For a cabin model on other data: a CSV of data_label,model_label, or `common`.

@@ -10,7 +10,7 @@ from roadtell.datasets.labelled import Part
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 
-Kind = Literal["Drive&Act", "DMD", "State Farm", "intervals", "class folders", "unlabelled"]
+Kind = Literal["Drive&Act", "DMD", "State Farm", "CVAT", "intervals", "class folders", "unlabelled"]
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,13 @@ from pathlib import Path
 from roadtell.datasets.cabin import dmd, driveandact
 from roadtell.datasets.cabin.class_folders import read_class_folders
 from roadtell.datasets.cabin.clips import IMAGE_SUFFIXES, Clip, ClipSet
+from roadtell.datasets.cabin.cvat import read_cvat_clips
 from roadtell.datasets.cabin.intervals import read_interval_clips
 from roadtell.datasets.cabin.people import person_in, with_parts
 from roadtell.datasets.cabin.statefarm import LIST_FILE, read_statefarm
 from roadtell.datasets.folders import entries, files_below
 from roadtell.datasets.names import chosen
-from roadtell.datasets.sources import interval_table
+from roadtell.datasets.sources import interval_table, is_cvat
 from roadtell.datasets.splits import part_named
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.video.finding import VIDEO_SUFFIXES
@@ -47,7 +48,7 @@ def is_unlabelled(path: Path) -> bool:
         return path.suffix.lower() in _FOOTAGE
     places = [file.relative_to(path).parts[:-1] for file in _files(path) if file.suffix.lower() in _FOOTAGE]
     in_no_class = all(part_named(folder) for place in places for folder in place)
-    return bool(places) and in_no_class and not named_format(path) and not interval_table(path)
+    return bool(places) and in_no_class and not named_format(path) and not interval_table(path) and not is_cvat(path)
 
 
 def read_unlabelled(path: Path) -> list[Clip]:
@@ -89,6 +90,8 @@ def _read(path: Path, split: str | None, view: str | None) -> ClipSet:
             return with_parts(dmd.read_dmd(folder, files, view), folder, split)
         for table in (file for file in files if file.name.casefold() == LIST_FILE):
             return with_parts(read_statefarm(table, files), folder, split)
+    if is_cvat(path):
+        return read_cvat_clips(path, split)
     if intervals := interval_table(path):
         return read_interval_clips(intervals, split)
     if not path.is_dir():
