@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shutil
 import subprocess
 import sys
 import time
@@ -22,6 +23,8 @@ def data_folder() -> Path:
 
 def run_measured(command: list[str | Path]) -> dict[str, float]:
     """Wall time, CPU time and peak memory of a command that must succeed."""
+    if "analyze" in command:  # or it would find its work done
+        shutil.rmtree(command[command.index("--out") + 1], ignore_errors=True)
     start_s = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,16 @@ def shared_data():
     return Path(folder)
 
 
+@pytest.fixture(scope="module")
+def chromium():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("install Chromium to test the report in a browser")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+
+
 @pytest.fixture
 def script(monkeypatch, tmp_path):
     """Run analyses in an empty working folder, with a scripted monitor in place of the models."""
@@ -19,7 +30,5 @@ def script(monkeypatch, tmp_path):
 
     script = Script()
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("roadtell.analysis.batch.road_monitor", script)
-    monkeypatch.setattr("roadtell.analysis.pipeline.road_monitor", script)
-    monkeypatch.setattr("roadtell.analysis.cameras._sample", lambda reader: [])
+    script.install(monkeypatch.setattr)
     return script

@@ -1,6 +1,7 @@
 """Tiny videos whose pictures carry their own number, so a test can tell which one it was given."""
 
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
@@ -21,8 +22,11 @@ def number_in(image):
     return sum(int(image[height // 4, int((bit + 0.5) * width / BITS), 1] > 127) << bit for bit in range(BITS))
 
 
-def encode(path, count=60, fps=30, *, times_s=None, size=(160, 96), sound_s=0, prepare=None, muxer=None, x264=""):
+def encode(
+    path, count=60, fps=30, *, first=0, times_s=None, size=(160, 96), sound_s=0, prepare=None, muxer=None, x264=""
+):
     """H.264 with B-pictures. `prepare` may change the stream before anything is written."""
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
     rate = Fraction(fps).limit_denominator(1001)
     time_base = 1 / rate if times_s is None else Fraction(1, 1000)
     stamps = range(count) if times_s is None else [round(time_s * 1000) for time_s in times_s]
@@ -35,7 +39,7 @@ def encode(path, count=60, fps=30, *, times_s=None, size=(160, 96), sound_s=0, p
             prepare(stream)
         if sound_s:
             add_silence(container, sound_s)
-        for number, stamp in enumerate(stamps):
+        for number, stamp in enumerate(stamps, first):
             picture = av.VideoFrame.from_ndarray(numbered(number, *size), "bgr24")
             picture.pts, picture.time_base = stamp, time_base
             container.mux(stream.encode(picture))

@@ -27,7 +27,10 @@ def test_stored_models_score_stored_features_as_they_did(model, mean_ap, roc_auc
 def test_results_from_before_explanations_open_whole():
     events = roadtell.read_results(FORMAT_1 / "events.json").events
     stored = json.loads((FORMAT_1 / "events.json").read_text())["events"]
-    later = {"influences": [], **dict.fromkeys(["meaning", "driver", "severity_alone", "severity_reason"])}
+    later = {
+        "influences": [],
+        **dict.fromkeys(["meaning", "driver", "severity_alone", "severity_reason", "id", "time", "position"]),
+    }
     assert json.loads(json.dumps(list(map(asdict, events)))) == [event | later for event in stored]
 
 

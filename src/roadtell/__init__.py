@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from roadtell.analysis.explanation import explain
     from roadtell.analysis.extraction import extract
     from roadtell.analysis.models import load_model
+    from roadtell.analysis.rebuilding import rebuild
     from roadtell.events.results import Results, VideoResult, read_results
-    from roadtell.events.types import Agent, CabinExplanation, Doing, Event, Explanation, Influence, Unknown
+    from roadtell.events.types import Agent, CabinExplanation, Doing, Event, Explanation, Influence, Trip, Unknown
     from roadtell.training.ablation import ablate
     from roadtell.training.evaluation import evaluate
     from roadtell.training.export import export
     from roadtell.training.train import train
+    from roadtell.training.verdicts.tuning import tune
 
 __all__ = [
     "Agent",
@@ -26,6 +28,7 @@ __all__ = [
     "Influence",
     "Results",
     "RoadtellError",
+    "Trip",
     "Unknown",
     "UsageError",
     "VideoResult",
@@ -37,7 +40,9 @@ __all__ = [
     "extract",
     "load_model",
     "read_results",
+    "rebuild",
     "train",
+    "tune",
 ]
 
 # Imported on first use, so that the command line starts without NumPy and the models.
@@ -49,6 +54,7 @@ _HOMES = {
     "Explanation": "events.types",
     "Influence": "events.types",
     "Results": "events.results",
+    "Trip": "events.types",
     "Unknown": "events.types",
     "VideoResult": "events.results",
     "ablate": "training.ablation",
@@ -59,7 +65,9 @@ _HOMES = {
     "extract": "analysis.extraction",
     "load_model": "analysis.models",
     "read_results": "events.results",
+    "rebuild": "analysis.rebuilding",
     "train": "training.train",
+    "tune": "training.verdicts.tuning",
 }
 
 

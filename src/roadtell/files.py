@@ -1,5 +1,6 @@
 """Writing files so that a reader sees the old content or the new, never a part."""
 
+import errno
 import json
 import tempfile
 import uuid
@@ -24,9 +25,23 @@ def atomic_path(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_json(path: Path, content: object) -> None:
+def remove_scratch(folder: Path) -> None:
+    """What a killed run left of files that it was writing. Only for a folder that is held."""
+    for path in folder.glob(f".{'[0-9a-f]' * 32}*"):
+        path.unlink()
+
+
+def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as scratch:
-        scratch.write_text(json.dumps(content, indent=1) + "\n", encoding="utf-8")
+        scratch.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, content: object) -> None:
+    write_text(path, json.dumps(content, indent=1) + "\n")
+
+
+def is_out_of_space(error: BaseException) -> bool:
+    return isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 @contextmanager

@@ -50,23 +50,37 @@ def test_events_json_keeps_the_contract_and_equals_what_python_gets():
             "unknown": [{"start_s": 1.5, "end_s": 2.0, "reason": "too dark"}],
             "standing": [],
             "partner": None,
+            "recording": results.videos[0].recording,
+            "trip": results.trips[0].id,
+            "trip_s": 0.0,
+            "steps": results.videos[0].steps,
+            **dict.fromkeys(["started", "driver", "vehicle", "gps"]),
         }
     ]
     assert document["events"][0] == {
         "video": "a.mp4",
         "camera": "road",
         "label": "cutting",
-        "start_s": 0.1,
-        "peak_s": 0.5,
+        "start_s": 0.0,
+        "peak_s": 0.3,
         "end_s": 0.9,
         "confidence": 0.93,
         "severity": "warning",
         "agent": {"id": 7, "kind": "car", "box_xyxy": [60, 55, 120, 85]},
         "target": "ego",
-        "evidence": {"gap_m": 6.5, "sideways_m": -2.0},
-        "raised_s": None,
+        "evidence": {
+            "ego_speed_kmh": 36.0,
+            "gap_m": 6.5,
+            "gap_sigma_m": 0.7,
+            "offset_m": 1.0,
+            "closing_mps": 0.0,
+            "headway_s": 0.7,
+            "sideways_m": -1.9,
+        },
+        "raised_s": 0.3,
         "influences": [],
-        **dict.fromkeys(["meaning", "driver", "severity_alone", "severity_reason"]),
+        "id": results.events[0].id,
+        **dict.fromkeys(["meaning", "driver", "severity_alone", "severity_reason", "time", "position"]),
     }
     assert document["events"][1]["agent"] == {"id": None, "kind": "ego", "box_xyxy": None}
     assert read_results("out/events.json") == results
@@ -75,15 +89,20 @@ def test_events_json_keeps_the_contract_and_equals_what_python_gets():
 def test_tables_have_a_row_a_step_and_empty_cells_where_nothing_could_be_judged():
     roadtell.analyze("a.mp4", "out")
     scores = rows("out/scores/a.csv")
-    assert scores[:2] == [["time_s", "cutting", "lane_change"], ["0.0", "0.9", "0.1"]]
+    assert (scores[0], scores[3]) == (["time_s", "cutting", "lane_change"], ["0.2", "0.93", "0.0"])
     assert (len(scores), scores[-1]) == (21, ["1.9", "", ""])
-    assert rows("out/tracks/a.csv")[:2] == [["time_s", "id", "kind", "offset_m"], ["0.0", "7", "car", "-1.25"]]
+    header, ego, car = rows("out/tracks/a.csv")[:3]
+    assert (ego[:4], car[:4], car[header.index("offset_m")]) == (
+        ["0.0", "ego", "ego", ""],
+        ["0.0", "7", "car", "60.0"],
+        "1.9",
+    )
 
 
 def test_events_csv_defuses_formulas_and_leaves_negative_numbers_alone():
     roadtell.analyze(copy("=1+1.mp4"), "out")
     first = dict(zip(*rows("out/events.csv")[:2], strict=True))
-    assert (first["video"], first["sideways_m"], first["box_left"], first["ttc_s"]) == ("'=1+1.mp4", "-2.0", "60", "")
+    assert (first["video"], first["sideways_m"], first["box_left"], first["ttc_s"]) == ("'=1+1.mp4", "-1.9", "60", "")
 
 
 def test_without_an_output_folder_nothing_is_written(drive):
@@ -143,13 +162,13 @@ def test_rerunning_without_the_card_keeps_its_results():
     assert read_results("out/events.json") == first
 
 
-def test_a_report_fetches_the_pictures_that_an_earlier_run_left_out():
+def test_a_report_fetches_the_clips_that_an_earlier_run_left_out():
     roadtell.analyze(["a.mp4", copy("gone.mp4")], "out", report=False)
     assert not Path("out/report.html").exists()
     Path("gone.mp4").unlink()
     roadtell.analyze(copy("b.mp4"), "out")
     page = Path("out/report.html").read_text(encoding="utf-8")
-    assert (page.count("data:image/jpeg"), page.count("No picture")) == (4, 2)
+    assert (page.count("data:image/jpeg"), page.count('"clip":null')) == (4, 2)
 
 
 @pytest.mark.parametrize(
@@ -178,6 +197,12 @@ def test_inputs_inside_the_output_folder_are_not_written_to():
     assert Path("tracks/a.csv").read_text() == before
     with pytest.raises(UsageError, match="would be overwritten"):
         roadtell.analyze("a.mp4", ".", tracks=write_tracks([1], "events.csv"))
+
+
+def test_with_tracks_an_unreadable_second_video_fails_alone():
+    Path("cabin.mp4").write_bytes(b"broken")
+    results = roadtell.analyze(["cabin.mp4", "a.mp4"], tracks=write_tracks(range(1, 61)))
+    assert [video.status for video in results.videos] == ["failed", "ok"]
 
 
 @pytest.mark.parametrize("frames", [range(1, 61), range(2, 61, 3), range(1, 62, 10)])

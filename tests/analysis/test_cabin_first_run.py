@@ -136,7 +136,7 @@ def test_scores_are_causal_and_words_add_an_activity(frames, tmp_path):
     assert one[:9] == other[:9] and one[9] != other[9]
 
 
-def test_a_call_during_the_demos_cut_in_raises_it_until_the_cabin_video_is_replaced(frames, road, tmp_path):
+def test_a_call_during_the_demos_cut_in_raises_it_until_they_are_kept_apart(frames, road, tmp_path):
     write_video(tmp_path / "a.mp4", road[:80], 10)
     inside = held(tmp_path / "b.mp4", frames("p21", "c2")[:4])
     results = roadtell.analyze([inside, tmp_path / "a.mp4"], out := tmp_path / "out", report=False)
@@ -145,7 +145,7 @@ def test_a_call_during_the_demos_cut_in_raises_it_until_the_cabin_video_is_repla
     (cut,) = (one for one in results.events if one.label == "cutting")
     assert [one.label for one in cut.driver] == ["phone_call"] and cut.severity_reason == "the driver was distracted"
     assert (results.events[0].severity_alone, results.events[0].severity) == ("warning", "critical")
-    roadtell.analyze(held(inside, frames("p21", "c0")[:1]), out, report=False)
+    roadtell.analyze(inside, out, join=False, report=False)
     saved = roadtell.read_results(out / "events.json")
     assert not any(one.driver or one.severity_alone for one in saved.events) and not saved.videos[1].partner
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -60,6 +61,7 @@ def test_a_first_run_uses_no_network_and_leaves_only_its_cache(first_run):
 def test_a_warm_run_imports_neither_torch_nor_transformers_and_repeats_itself(first_run):
     root, python, arguments = first_run
     before = (root / "out" / "events.json").read_text()
+    shutil.rmtree(root / "out")
     done = python("-c", f"import sys, roadtell.cli; roadtell.cli.main({arguments}); print(*sys.modules)")
     modules = set(done.stdout.splitlines()[-1].split())
     assert "openvino" in modules
@@ -74,8 +76,7 @@ def test_the_demo_drive_is_told_as_it_was_scripted(first_run):
     passed, cut = by_label["overtaking", False], by_label["cutting", False]
     assert (cut.agent.id, cut.target, passed.target) == (passed.agent.id, "ego", "ego")
     assert passed.peak_s < 4.4 < cut.peak_s < 6.5
-    # Its closing speed lies near the limit between info and warning, and INT8 rounds differently on each kind of CPU.
-    assert cut.evidence["headway_s"] < 1
+    assert cut.severity == "warning" and cut.influences[0].agent == cut.agent
 
 
 def test_scores_use_nothing_that_comes_later(tmp_path):

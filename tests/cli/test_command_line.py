@@ -14,7 +14,7 @@ def test_results_go_to_stdout_and_messages_to_stderr(script, capsys):
     assert main(["analyze", "a.mp4", "--out", "out", "--road-model", "rules", "--detector", "mine"]) == 0
     assert script.loads == [("rules", "mine", True)]
     out = capsys.readouterr().out
-    assert "A car cut in front of us from the right." in out and "not judged (too dark)" in out
+    assert "A car cut in front of us from the right, 6 m (0.7 s) ahead." in out and "not judged (too dark)" in out
 
     assert main(["analyze", "missing.mp4", "a.mp4", "--out", "out"]) == 1
     out, err = capsys.readouterr()
@@ -31,6 +31,10 @@ def test_results_go_to_stdout_and_messages_to_stderr(script, capsys):
         (["--activity", "driving"], "a meaning of its own"),
         (["--device", "cuda"], "not in this version"),
         (["--traffic", "middle"], "auto, right, left"),
+        (["--export", "vtt,coco"], "cvat, openlabel, mot, vtt, mp4"),
+        (["--thresholds", "t.toml"], "t.toml: No such file"),
+        (["--verdicts", "v.json"], "v.json: no such file"),
+        (["--drivers", "d.csv"], "d.csv: no such file"),
         (["b.mp4", "--tracks", "t.csv"], "exactly one video"),
     ],
 )

@@ -12,7 +12,6 @@ from roadtell.analysis.standing import Standing
 from roadtell.events.joining import alone, joined
 from roadtell.events.results import Results, VideoResult, read_results, write_results
 from roadtell.events.types import Agent, Doing, Event, Stretch, Unknown
-from roadtell.report.page import write_report
 from roadtell.video.names import channel
 
 CAR = Agent(7, "car", (1, 2, 3, 4))
@@ -101,15 +100,11 @@ def test_joining_can_be_undone_and_redone_and_accounts_for_every_moment(distract
     assert all(one.end_s == other.start_s and one.label != other.label for one, other in pairwise(doings))
 
 
-def test_joined_results_are_stored_whole_and_shown_on_one_timeline(tmp_path):
+def test_joined_results_are_stored_whole(tmp_path):
     (one, first), (other, second) = joined(road(standing=[(30, 50)]), cabin((8, 14), (35, 40), label="<b>"), 1.5)
     results = Results([one, other], first + second)
     write_results(tmp_path / "events.json", results)
     assert read_results(tmp_path / "events.json") == results
-    write_report(tmp_path / "report.html", results, {})
-    page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert page.count('class="panel timeline"') == 1 and "&lt;b&gt;" in page and "<dd><b>" not in page
-    assert "Raised from warning: the driver was distracted." in page and "Lowered from warning" in page
 
 
 def pairs(roads, cabins, offset_s=None, cabin_s=60.0, named=()):

@@ -1,35 +1,32 @@
 """A whole run: many inputs, of which any may be bad."""
 
-import logging
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import nullcontext
-from functools import cache, partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal, get_args
 
-from roadtell.analysis import road_monitor
-from roadtell.analysis.cabin_monitor import CabinModels
 from roadtell.analysis.cameras import Camera, CameraTeller
+from roadtell.analysis.card import unwanted
 from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.inputs import Input, find_inputs
-from roadtell.analysis.output import Tables, open_output
-from roadtell.analysis.pairing import find_pairs
-from roadtell.analysis.pipeline import analyze_cabin_video, analyze_road_video
+from roadtell.analysis.measuring import Measurer
+from roadtell.analysis.review.publishing import Publisher, Wishes
+from roadtell.analysis.run import Run
 from roadtell.analysis.scenes import Traffic
+from roadtell.analysis.settings import Settings
+from roadtell.analysis.store.folder import CLIPS, EXPORTS, open_output
+from roadtell.analysis.trips.crew import Crew
 from roadtell.arguments import StrPath, as_text, check_choice, listed, refuse_options
-from roadtell.cabin.encoder import Encoder
-from roadtell.cabin.loading import AnyCabinModel, load_cabin_model
+from roadtell.cabin.loading import load_cabin_model
 from roadtell.cabin.seats import Side
 from roadtell.errors import RoadtellError, UsageError
-from roadtell.events.joining import joined
-from roadtell.events.results import Analysed, Results, VideoResult
+from roadtell.events.results import Results
 from roadtell.video.reader import VideoReader
 
-logger = logging.getLogger(__name__)
-
-_Analysis = Callable[..., Analysed]
+_Tell = Callable[[VideoReader], Camera]
 
 
 def analyze(
@@ -46,17 +43,25 @@ def analyze(
     join: bool = True,
     detector: StrPath | None = None,
     tracks: StrPath | None = None,
+    thresholds: StrPath | None = None,
+    driver: str | None = None,
+    vehicle: str | None = None,
+    folders: str | None = None,
+    drivers: StrPath | None = None,
+    verdicts: StrPath | Iterable[StrPath] = (),
+    export: str | Iterable[str] = (),
     report: bool = True,
+    blur: bool = False,
     device: Literal["auto", "cpu"] = "auto",
     progress: bool = False,
 ) -> Results:
-    """Find the manoeuvres in road videos and what the driver does in cabin videos, and join those of one drive.
+    """Find the manoeuvres in road videos and what the driver does in cabin videos, and join those of one trip.
 
     A video that cannot be read does not raise: it comes back with status `failed` and a message.
 
     Args:
         path_or_paths: Videos, or folders to search for them.
-        out: A folder for the result files, which keeps what it holds on other videos. None writes nothing.
+        out: A folder for the results, which keeps what it holds and spares work that is done. None keeps nothing.
         camera: Which way the camera faces. `auto` goes by each video's name, or else by its pictures.
         traffic: The side of the road that traffic keeps to, or `auto` to infer it for each video.
         road_model: The name or folder of a behaviour model, in place of the default.
@@ -67,12 +72,20 @@ def analyze(
         join: Whether road and cabin videos of one drive share a timeline and change each other's severities.
         detector: The name or folder of a Transformers object detector, in place of the default.
         tracks: A MOT CSV file of boxes to use in place of detection and tracking. Needs exactly one road video.
-        report: Whether to write report.html in `out`.
+        thresholds: A TOML file, which becomes that of every video in `out`.
+        driver: The name of whoever drove in these videos.
+        vehicle: The name of their vehicle.
+        folders: What the levels of folders below each input stand for, such as `vehicle/driver`.
+        drivers: A CSV file that names drivers and vehicles by path or by time.
+        verdicts: Files that a report saved, to be added to those in `out`.
+        export: Any of `cvat`, `openlabel`, `mot`, `vtt` and `mp4`.
+        report: Whether to write report.html and its clips in `out`.
+        blur: Whether to hide people and plates in all that `out` holds, from now on.
         device: Where the models run. Both choices are the CPU.
         progress: Whether to show a progress bar when standard error is a terminal.
 
     Returns:
-        The videos and events of this call.
+        The videos, events and trips of this call, and the files that it skipped.
 
     Raises:
         UsageError: An argument is wrong, or `out` cannot be used.
@@ -83,111 +96,84 @@ def analyze(
     check_choice("traffic", traffic, get_args(Traffic))
     check_choice("driver side", driver_side, get_args(Side))
     named, activities = [os.fspath(path) for path in listed(path_or_paths)], listed(activities)
-    inputs = find_inputs(named)
-    if not inputs:
+    if not (inputs := find_inputs(named, [] if out is None else [Path(out, CLIPS), Path(out, EXPORTS)])):
         raise UsageError("no videos were given")
-    road_options = {"road_model": road_model, "tracks": tracks}
-    cabin_options = {"cabin_model": cabin_model, "activity": bool(activities), "driver_side": driver_side != "auto"}
-    for_road, for_cabin = any(road_options.values()), any(cabin_options.values())
-    if camera == "auto" and len(inputs) == 1 and for_road != for_cabin:
-        camera = "road" if for_road else "cabin"
-    if camera != "auto":
-        refuse_options(f"the {camera} camera", **(road_options if camera == "cabin" else cabin_options))
+    skipped = unwanted([item for item in inputs if item.root or camera == "auto"])
+    wanted = [item for item in inputs if item.path not in skipped]
+    camera, default = _chosen_camera(
+        camera,
+        len(wanted),
+        {"road_model": road_model, "tracks": tracks},
+        {"cabin_model": cabin_model, "activity": bool(activities), "driver_side": driver_side != "auto"},
+    )
     if cabin_offset_s is not None and not (math.isfinite(cabin_offset_s) and join and camera == "auto"):
         raise UsageError("--cabin-offset must be a number of seconds, and needs a road and a cabin video to be joined")
+    wishes = Wishes.of(thresholds, verdicts, export, report and out is not None, blur, as_text(detector))
+    if out is None:
+        refuse_options("a call with no output folder", export=bool(wishes.exports), verdicts=bool(wishes.verdicts))
+    crew, cabin = Crew.of(driver, vehicle, folders, drivers), load_cabin_model(cabin_model, activities)
+    tell: _Tell = CameraTeller(default, as_text(detector), cabin.encoder) if camera == "auto" else lambda _: default
+    if tracks is not None and len(wanted) > 1:
+        tell = _told_for_tracks(wanted, tell)
+    settings = Settings(
+        camera=camera,
+        default_camera=default,
+        traffic=traffic,
+        road_model=as_text(road_model),
+        cabin_model=cabin,
+        driver_side=driver_side,
+        detector=as_text(detector),
+        given=None if tracks is None else GivenTracks(tracks),
+    )
+    scores = settings.usual_scores
+    protected = [item.path for item in inputs] + [os.fspath(path) for path in (tracks, drivers) if path is not None]
 
-    cabin = None if camera == "road" else load_cabin_model(cabin_model, activities)
-    default: Camera = camera if camera != "auto" else "cabin" if for_cabin and not for_road else "road"
-    teller = CameraTeller(default, as_text(detector), cabin.encoder if cabin else Encoder())
-    tell = teller if camera == "auto" else lambda reader: default
-    if tracks is not None and len(inputs) > 1:
-        tell = _told_for_tracks(inputs, tell)
-    given = None if tracks is None else GivenTracks(tracks)
-    # The first load can take minutes, so it waits for a video that opens.
-    prepared: dict[Camera, Callable[[], _Analysis]] = {
-        "road": cache(partial(_prepare_road, as_text(road_model), as_text(detector), traffic, given)),
-        "cabin": cache(partial(_prepare_cabin, cabin, as_text(detector), driver_side, traffic)),
-    }
-    protected = [item.path for item in inputs] + ([] if tracks is None else [os.fspath(tracks)])
-
-    done: dict[str, Analysed] = {}
-    with nullcontext() if out is None else open_output(Path(out), protected, report) as output:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory(prefix="roadtell-")) if out is None else out)
+        output = stack.enter_context(open_output(folder, protected))
+        publisher = Publisher(output, wishes, scores)
+        run = Run(output, inputs, skipped, Measurer(settings, publisher.limits, tell, output, progress), crew)
         try:
-            for number, item in enumerate(inputs, 1):
-                place, tables = f"{number}/{len(inputs)}", output.tables_for(item.path) if output else None
-                video, events = done[item.path] = _analyze_input(item, place, default, tell, prepared, tables, progress)
-                if video.message:
-                    logger.log(logging.ERROR if video.status == "failed" else logging.WARNING, "%s", video.message)
-                if output:
-                    output.add(video, events)
-        finally:  # on Ctrl-C too
-            left = [VideoResult(path=item.path, camera=default, status="failed") for item in inputs[len(done) :]]
-            if join and (changed := _join(done, left, cabin_offset_s, named)) and output:
-                output.update(changed)
-    return Results([video for video, _ in done.values()], [event for _, events in done.values() for event in events])
+            run.measure(after_each=publisher.publish_if_due if out is not None else lambda: None)
+        except (KeyboardInterrupt, RoadtellError):
+            if run.done:
+                run.pair(cabin_offset_s, named, join)
+                publisher.publish_quickly()
+            raise
+        run.pair(cabin_offset_s, named, join)
+        try:
+            publisher.publish(set(run.done.values()))
+        except KeyboardInterrupt:
+            publisher.publish_quickly()
+            raise
+        return run.results()
 
 
-def _told_for_tracks(inputs: list[Input], tell: Callable[[VideoReader], Camera]) -> Callable[[VideoReader], Camera]:
-    """Boxes are for one road video. Its cabin's may come with it."""
+def _chosen_camera(
+    camera: Literal["auto", "road", "cabin"],
+    video_count: int,
+    road_options: Mapping[str, object],
+    cabin_options: Mapping[str, object],
+) -> tuple[Literal["auto", "road", "cabin"], Camera]:
+    """The camera of every video, or `auto`; and the one to take when nothing tells."""
+    for_road, for_cabin = any(road_options.values()), any(cabin_options.values())
+    if camera == "auto" and video_count == 1 and for_road != for_cabin:
+        camera = "road" if for_road else "cabin"
+    if camera == "auto":
+        return camera, "cabin" if for_cabin and not for_road else "road"
+    refuse_options(f"the {camera} camera", **(road_options if camera == "cabin" else cabin_options))
+    return camera, camera
+
+
+def _told_for_tracks(inputs: Sequence[Input], tell: _Tell) -> _Tell:
+    """Boxes are for one road video. Its cabin's may come with it, and one that cannot be read fails in its turn."""
     cameras: dict[Path, Camera] = {}
-    if len(inputs) == 2 and all(Path(item.path).is_file() for item in inputs):
-        cameras = {Path(item.path): tell(VideoReader(item.path)) for item in inputs}
-    if len({*cameras.values()}) != 2:
+    is_two = len(inputs) == 2 and all(Path(item.path).is_file() for item in inputs)
+    for item in inputs if is_two else ():
+        reader = None
+        with suppress(RoadtellError):
+            reader = VideoReader(item.path)
+        cameras |= {reader.path: tell(reader)} if reader else {}
+    if not is_two or len({*cameras.values()}) < len(cameras):
         raise UsageError(f"a tracks file describes exactly one video of the road, and {len(inputs)} were given")
     return lambda reader: cameras[reader.path]
-
-
-def _prepare_road(model: str | None, detector: str | None, traffic: Traffic, given: GivenTracks | None) -> _Analysis:
-    models = road_monitor.RoadModels.load(model, detector, given is None)
-    return partial(analyze_road_video, models=models, traffic=traffic, given=given)
-
-
-def _prepare_cabin(model: AnyCabinModel | None, detector: str | None, side: Side, traffic: Traffic) -> _Analysis:
-    assert model is not None
-    return partial(analyze_cabin_video, models=CabinModels.load(model, detector, side, traffic))
-
-
-def _analyze_input(
-    item: Input,
-    place: str,
-    default: Camera,
-    tell: Callable[[VideoReader], Camera],
-    prepared: Mapping[Camera, Callable[[], _Analysis]],
-    tables: Tables | None,
-    progress: bool,
-) -> Analysed:
-    try:
-        if item.problem:
-            raise RoadtellError(item.problem)
-        reader = VideoReader(item.path)
-    except Exception as error:
-        return _failure(item.path, default, error), []
-    with reader:
-        camera = tell(reader)
-        analysis = prepared[camera]()  # a model's failure would be the same for every video, so it ends the run
-        logger.info("[%s] %s (%s)", place, item.path, camera)
-        try:
-            return analysis(item.path, reader, tables=tables, progress=progress)
-        except Exception as error:
-            return _failure(item.path, camera, error), []
-
-
-def _join(
-    done: dict[str, Analysed], left: list[VideoResult], offset_s: float | None, named: list[str]
-) -> list[Analysed]:
-    """Changes `done`, and returns what it changed. `left` are the videos that a stopped run did not reach."""
-    pairs = find_pairs([video for video, _ in done.values()] + left, offset_s, named)
-    for road, cabin, pair_offset_s in pairs:
-        logger.info("Joining %s to %s, from %g s into it", cabin, road, pair_offset_s)
-        done[road], done[cabin] = joined(done[road], done[cabin], pair_offset_s)
-    return [done[path] for pair in pairs for path in (pair.road, pair.cabin)]
-
-
-def _failure(path: str, camera: str, error: Exception) -> VideoResult:
-    prefix = f"{Path(path)}: "
-    if isinstance(error, RoadtellError | OSError):
-        cause = str(error).removeprefix(prefix)
-    else:
-        logger.error("a fault in roadtell stopped the analysis of %s", path, exc_info=error)
-        cause = f"internal error ({error!r})"
-    return VideoResult(path=path, camera=camera, status="failed", message=prefix + cause)

@@ -37,7 +37,7 @@ def explain_window(reader: VideoReader, models: CabinModels, at_s: float, label:
     model = models.activity
     if label is not None:
         check_choice("label", label, [one for one in model.labels if one != UNKNOWN or one not in model.normal_labels])
-    monitor = CabinMonitor(models, str(reader.path), reader.width, reader.height)
+    monitor = CabinMonitor(models, reader.width, reader.height)
     if not (duration_s := reader.header_duration_s):
         deque(reader.frames(1, 64), 0)
         duration_s = reader.duration_s

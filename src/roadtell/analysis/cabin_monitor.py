@@ -1,7 +1,7 @@
-"""The streaming core for one cabin camera: pictures in; scores and events out."""
+"""The streaming core for one cabin camera: pictures in; scores out."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -16,8 +16,7 @@ from roadtell.cabin.loading import AnyCabinModel
 from roadtell.cabin.model import CabinModel
 from roadtell.cabin.places import Places
 from roadtell.cabin.seats import Seats, Side
-from roadtell.events.cabin_policy import CabinPolicy
-from roadtell.events.types import Event, Unknown
+from roadtell.events.types import Unknown
 from roadtell.road.detection.detector import DEFAULT_DETECTOR, load_detector
 from roadtell.video.frame import Frame
 from roadtell.video.legibility import why_unreadable
@@ -47,7 +46,7 @@ def load_seats(encoder: Encoder, detector: str | None = None, side: Side = "auto
 
 
 class CabinMonitor:
-    def __init__(self, models: CabinModels, video: str, width: int, height: int) -> None:
+    def __init__(self, models: CabinModels, width: int, height: int) -> None:
         model = models.activity
         self.labels, self.finder = model.labels, DriverFinder(models.seats) if models.seats else None
         self.judge: WindowJudge | CropJudge
@@ -57,12 +56,9 @@ class CabinMonitor:
             assert self.finder is not None
             self.judge = CropJudge(model, self.finder)
         self.rate_hz, self.pixels = self.judge.rate_hz, max(self.judge.pixels, _FINDER_PIXELS if self.finder else 0)
-        self._policy = CabinPolicy(
-            video, model.labels, model.thresholds, model.normal_labels, self.judge.lag_s, model.eyes_off
-        )
         is_unknown = np.array([label == UNKNOWN and label in model.normal_labels for label in self.labels])
         self._no_scores = is_unknown.astype(float) if is_unknown.any() else np.full(len(self.labels), np.nan)
-        self._events: list[Event] = []
+        self._is_fresh = True  # the next step
         self._unknown = UnknownStretches()
         self.reason: str | None = None  # why the latest picture could not be judged
         self._seen_s = self._judged_s = self._stepped_s = -math.inf
@@ -73,8 +69,7 @@ class CabinMonitor:
             self._unknown.mark(self._seen_s, time_s, NO_PICTURES)
         elif self.reason:  # a picture stands until the next
             self._unknown.mark(self._seen_s, time_s, self.reason)
-        if time_s - self._judged_s > MAX_GAP_S:
-            self._events += self._policy.finish(self._judged_s + 1 / self.rate_hz)
+        self._is_fresh |= time_s - self._judged_s > MAX_GAP_S
         self._seen_s = time_s
         steps = self._steps(frame)
         if self.reason:
@@ -82,19 +77,16 @@ class CabinMonitor:
             if time_s - self._stepped_s < self.judge.step_s - 0.5 / self.rate_hz:
                 return []
             self._stepped_s = time_s
-            return [Step(time_s, self._no_scores)]
+            return [Step(time_s, self._no_scores, is_judged=False)]
         self._judged_s, steps = time_s, [step for step in steps if step.time_s > self._stepped_s]
-        for step in steps:
-            self._events += self._policy.update(step.time_s, step.scores)
-            self._stepped_s = step.time_s
+        if steps:
+            steps[0] = replace(steps[0], is_fresh=self._is_fresh)
+            self._stepped_s, self._is_fresh = steps[-1].time_s, False
         return steps
 
-    def finish(self, end_s: float) -> tuple[list[Event], list[Unknown]]:
-        """`end_s` is when the last picture leaves the screen."""
-        self._events += self._policy.finish(min(self._judged_s + 1 / self.rate_hz, end_s))
-        if self.reason:
-            self._unknown.mark(self._seen_s, end_s, self.reason)
-        return self._events, self._unknown.in_order()
+    @property
+    def unknown(self) -> list[Unknown]:
+        return self._unknown.in_order()
 
     def _steps(self, frame: Frame) -> list[Step]:
         self.reason = why_unreadable(frame.image)

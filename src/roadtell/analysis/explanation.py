@@ -100,7 +100,7 @@ def explain_moment(
         step_s, lead_s = VEHICLE_STEP_S, _VEHICLE_LEAD_S
     else:
         step_s, lead_s = PICTURE_STEP_S, model.window * PICTURE_STEP_S + _TRACKER_LEAD_S
-    monitor = RoadMonitor(models, None, reader.width, reader.height, traffic)
+    monitor = RoadMonitor(models, reader.width, reader.height, traffic)
     if isinstance(monitor.judge, PictureJudge):
         monitor.judge.first_step_s = at_s - MAX_GAP_S
     step: Step | None = None

@@ -59,7 +59,7 @@ def extract(
     """Write a feature vector for every 8/30 s of each video, with its labels. What `out` already holds is kept.
 
     Args:
-        data: METEOR, a CSV of intervals, or videos with no labels.
+        data: METEOR, CVAT's files, a CSV of intervals, or videos with no labels.
         out: The folder to write.
         backbone: `inflated`, `dinov2`, `xclip`, a Kinetics I3D checkpoint, or the folder of a whole-frame model.
             The default is the one that `out` was begun with, or else `inflated`.
@@ -67,7 +67,7 @@ def extract(
         grid: The columns and rows of cells in which the backbone's output is averaged.
         precision: `int8` or `float32`.
         labels: Which of the data's labels to use.
-        actors: For METEOR, whose manoeuvres count.
+        actors: For METEOR or CVAT, whose manoeuvres count.
         split: `drive`, or a JSON file that lists the videos of each part.
     """
     choice, out = label_choice(labels, actors, split), Path(out)

@@ -1,15 +1,16 @@
 """Which road video and which cabin video show the same drive."""
 
 import logging
-from collections import Counter, defaultdict
+from bisect import bisect
+from collections import Counter
 from collections.abc import Collection, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from roadtell.analysis.inputs import identity
+from roadtell.analysis.inputs import placed
 from roadtell.events.results import VideoResult
-from roadtell.video.names import channel, name_of_drive, start_time, without_channel
+from roadtell.video.names import channel, start_time, vehicle_key
 
 logger = logging.getLogger(__name__)
 
@@ -23,15 +24,18 @@ class Pair(NamedTuple):
     offset_s: float  # how far into the road video the cabin's starts
 
 
-def find_pairs(videos: Sequence[VideoResult], offset_s: float | None, named: Collection[str]) -> list[Pair]:
+def find_pairs(
+    videos: Sequence[VideoResult], offset_s: float | None, named: Collection[str], input_count: int = 2
+) -> list[Pair]:
     """By their names, or else because they are the only two. `offset_s` takes the place of what the names say.
 
-    `named` are the files that the user gave one by one, and not as a folder.
+    `named` are the files that the user gave one by one, and not as a folder. A stopped run has fewer `videos` than
+    its `input_count`.
     """
     usable = [video for video in videos if video.status != "failed" and channel(video.path) != "other"]
     roads, cabins = ([video for video in usable if video.camera == camera] for camera in ("road", "cabin"))
     pairs = _by_name(roads, cabins)
-    if not pairs and len(videos) == 2 and len(roads) == len(cabins) == 1:
+    if not pairs and len(videos) == input_count == 2 and len(roads) == len(cabins) == 1:
         pairs = _lone_pair(roads[0], cabins[0], offset_s is not None, {roads[0].path, cabins[0].path} <= {*named})
     if not pairs and (offset_s is not None or (roads and cabins)):
         logger.warning(
@@ -43,15 +47,11 @@ def find_pairs(videos: Sequence[VideoResult], offset_s: float | None, named: Col
 
 def _by_name(roads: Sequence[VideoResult], cabins: Sequence[VideoResult]) -> list[Pair]:
     """Each must be the other's one nearest."""
-    by_place: dict[tuple[str, ...], list[tuple[str, datetime | None]]] = defaultdict(list)
-    for cabin in cabins:
-        by_place[_place(cabin.path)].append((cabin.path, _start(cabin.path)))
-    near = []
+    placed_cabins, near = sorted((*_place(cabin.path), cabin.path) for cabin in cabins), []
     for road in roads:
-        start = _start(road.path)
-        for path, other in by_place[_place(road.path)]:
-            if abs(gap_s := (other - start).total_seconds() if start and other else 0.0) <= MAX_STAMP_GAP_S:
-                near.append(Pair(road.path, path, gap_s))
+        place, start_s = _place(road.path)
+        first, last = (bisect(placed_cabins, (place, start_s + side * (MAX_STAMP_GAP_S + 0.5))) for side in (-1, 1))
+        near += [Pair(road.path, path, other_s - start_s) for _, other_s, path in placed_cabins[first:last]]
     least_s: dict[str, float] = {}
     for pair in sorted(near, key=lambda pair: -abs(pair.offset_s)):
         least_s[pair.road] = least_s[pair.cabin] = abs(pair.offset_s)
@@ -79,8 +79,5 @@ def _start(path: str) -> datetime | None:
     return start_time(Path(path).name)
 
 
-def _place(path: str) -> tuple[str, ...]:
-    """The same for two channels of a card, and not for two vehicles of a fleet that were filmed at the same time."""
-    file = Path(identity(Path(path).parent), Path(path).name)
-    folders = tuple(filter(None, map(without_channel, file.parent.parts)))
-    return *folders, name_of_drive(file.stem)
+def _place(path: str) -> tuple[str, float]:
+    return vehicle_key(placed(path)), ((_start(path) or datetime.min) - datetime.min).total_seconds()

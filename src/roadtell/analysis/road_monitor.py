@@ -1,12 +1,15 @@
-"""The streaming core for one road camera: pictures in; scores, tracks and events out."""
+"""The streaming core for one road camera: pictures in; scores and tracks out."""
 
+import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 from roadtell.analysis.judges import PictureJudge, VehicleJudge
-from roadtell.analysis.scenes import NO_SPEED, SceneStream, Traffic
+from roadtell.analysis.scenes import SceneStream, Traffic
 from roadtell.analysis.steps import Step
-from roadtell.events.types import Event, Unknown
+from roadtell.events.picture_policy import PicturePolicy
+from roadtell.events.thresholds import Thresholds
+from roadtell.events.types import NO_SPEED, Unknown
 from roadtell.road.behaviour.models import RoadModel, VehicleModel, load_model
 from roadtell.road.boxes import Boxes
 from roadtell.road.detection.detector import DEFAULT_DETECTOR, Detector, load_detector
@@ -27,19 +30,25 @@ class RoadModels:
 
 
 class RoadMonitor:
-    def __init__(self, models: RoadModels, video: str | None, width: int, height: int, traffic: Traffic) -> None:
-        """With no `video` to name, it scores and raises no events."""
-        model, size = models.behaviour, (width, height)
+    def __init__(
+        self, models: RoadModels, width: int, height: int, traffic: Traffic, limits: Thresholds | None = None
+    ) -> None:
+        """With `limits`, a whole-frame model also works out who acted wherever they raise an event."""
+        model = models.behaviour
         self.labels, self.thresholds = model.labels, model.thresholds
         self.scenes = SceneStream(models.detector, width, height, traffic)
-        self.judge = (
-            VehicleJudge(model, video, size) if isinstance(model, VehicleModel) else PictureJudge(model, video, size)
-        )
+        self.kind: Literal["vehicles", "pictures"] = "vehicles" if isinstance(model, VehicleModel) else "pictures"
+        self.judge: VehicleJudge | PictureJudge
+        if isinstance(model, VehicleModel):
+            self.judge = VehicleJudge(model)
+        else:
+            policy = PicturePolicy("", model.labels, limits.scores("road", model), limits.policy) if limits else None
+            self.judge = PictureJudge(model, (width, height), policy)
 
-    def update(self, frame: Frame, boxes: Boxes | None = None) -> list[Step]:
+    def update(self, frame: Frame, boxes: Boxes | None = None, gps_mps: float = math.nan) -> list[Step]:
         """`boxes` are the user's own for this picture, in pixels as displayed."""
-        return self.judge.update(frame, self.scenes.update(frame, boxes))
+        return self.judge.update(frame, self.scenes.update(frame, boxes, gps_mps))
 
-    def finish(self) -> tuple[list[Event], list[Unknown]]:
-        needs_speed = isinstance(self.judge, VehicleJudge)
-        return self.judge.finish(), [one for one in self.scenes.unknown if needs_speed or one.reason != NO_SPEED]
+    @property
+    def unknown(self) -> list[Unknown]:
+        return [one for one in self.scenes.unknown if self.kind == "vehicles" or one.reason != NO_SPEED]

@@ -9,7 +9,7 @@ import numpy as np
 
 from roadtell.analysis.standing import Standing
 from roadtell.analysis.unknown import MAX_GAP_S, NO_PICTURES, UnknownStretches
-from roadtell.events.types import Unknown
+from roadtell.events.types import NO_SPEED, Unknown
 from roadtell.road.boxes import Boxes
 from roadtell.road.detection.detector import Detector
 from roadtell.road.geometry.estimator import SceneEstimator
@@ -25,7 +25,6 @@ Traffic = Literal["auto", "right", "left"]
 ANALYSIS_RATE_HZ = 10.0
 MIN_GAP_S = 0.02  # over less, the noise of optical flow would pass for speed
 MIN_NO_SPEED_S = 2.0
-NO_SPEED = "own speed unknown"
 
 
 @dataclass(frozen=True)
@@ -63,7 +62,7 @@ class SceneStream:
     def unknown(self) -> list[Unknown]:
         return self._unknown.in_order()
 
-    def update(self, frame: Frame, boxes: Boxes | None = None) -> Sight | None:
+    def update(self, frame: Frame, boxes: Boxes | None = None, gps_mps: float = math.nan) -> Sight | None:
         """None for a picture that came too soon to be looked at. `boxes` are the user's own, in pixels as displayed."""
         time_s, last_s = frame.time_s, self._seen_s
         if last_s is not None:
@@ -86,7 +85,8 @@ class SceneStream:
         self._judged_s = time_s
 
         given = None if boxes is None else boxes.scaled(1 / self._to_displayed)
-        scene = self._geometry.update(time_s, *self._perception.update(time_s, image, self._geometry.mounting, given))
+        vehicles, motion = self._perception.update(time_s, image, self._geometry.mounting, given)
+        scene = self._geometry.update(time_s, vehicles, motion, gps_mps)
         self.standing.update(time_s, scene.ego_speed_mps)
         if not math.isnan(scene.ego_speed_mps):
             self._speed_known_s = time_s

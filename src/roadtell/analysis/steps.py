@@ -22,6 +22,11 @@ class Step:
     scores: Floats  # for each label; NaN if the picture could not be judged
     scene: Scene | None = None
     vehicle_scores: Scores | None = None  # a whole-frame model has none
+    is_judged: bool = True
+    is_fresh: bool = False  # nothing carries over from the steps before
+    # A whole-frame model's scores without each row of the scene. Being dear, they are only where an event is raised.
+    masked: Floats | None = None
+    picture: int = -1  # the number of the latest picture, where it has been saved
 
     def rows(self) -> list[list[float | int | str]]:
         """For each vehicle, TRACK_COLUMNS and then its own scores, if it has any."""

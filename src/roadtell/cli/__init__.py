@@ -15,7 +15,7 @@ from importlib import import_module
 
 from roadtell.errors import RoadtellError, UsageError
 
-COMMANDS = ("analyze", "explain", "demo", "simulate", "extract", "train", "evaluate", "ablate", "export")
+COMMANDS = ("analyze", "rebuild", "explain", "demo", "simulate", "extract", "train", "evaluate", "ablate", "export")
 
 logger = logging.getLogger("roadtell")
 

@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+from roadtell.cli.options import add_review_options, given
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
@@ -33,29 +35,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-join", dest="join", action="store_false", help="keep road and cabin videos apart")
     add("--detector", metavar="MODEL", help="name or folder of a Transformers object detector, in place of the default")
     add("--tracks", metavar="FILE", help="your own boxes for one video, as MOT CSV, in place of detection and tracking")
-    add("--no-report", dest="report", action="store_false", help="do not write report.html or the events' pictures")
+    add("--driver", metavar="NAME", help="who drove in these videos")
+    add("--vehicle", metavar="NAME", help="the vehicle that they were filmed from")
+    add("--folders", metavar="LEVELS", help="what the folders below each PATH stand for, such as vehicle/driver")
+    add_review_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     from roadtell.analysis.batch import analyze
     from roadtell.cli.summary import print_summary
 
-    results = analyze(
-        args.paths,
-        args.out,
-        camera=args.camera,
-        traffic=args.traffic,
-        road_model=args.road_model,
-        cabin_model=args.cabin_model,
-        activities=args.activities,
-        driver_side=args.driver_side,
-        cabin_offset_s=args.cabin_offset_s,
-        join=args.join,
-        detector=args.detector,
-        tracks=args.tracks,
-        report=args.report,
-        device=args.device,
-        progress=True,
-    )
+    results = analyze(args.paths, **given(args, "paths"), progress=True)
     print_summary(results, args.out, args.report)
     return 0 if results.ok else 1

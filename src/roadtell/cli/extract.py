@@ -8,7 +8,7 @@ from roadtell.cli.options import BACKBONE_HELP, add_label_options, given
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", type=Path, metavar="DATA", help="METEOR, a CSV of video,label,start_s,end_s, or videos with no labels")
+    add("data", type=Path, metavar="DATA", help="METEOR, CVAT's files, a CSV of intervals, or unlabelled videos")
     add("--out", type=Path, required=True, metavar="DIR", help="folder for the features; a stopped run in it goes on")
     add("--backbone", metavar="B", help=BACKBONE_HELP)
     add("--size", type=_pair, metavar="WxH", help="the pixels that each picture is stretched to")

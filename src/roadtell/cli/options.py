@@ -4,8 +4,10 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-DATA_HELP = "METEOR, a CSV of video,label,start_s,end_s, a folder of features, or one from `roadtell simulate`"
-CABIN_DATA_HELP = "for the cabin, Drive&Act, DMD, State Farm, a folder for each class, or such a CSV"
+DATA_HELP = (
+    "METEOR, CVAT's files, a CSV of video,label,start_s,end_s, a folder of features, or one from `roadtell simulate`"
+)
+CABIN_DATA_HELP = "for the cabin, Drive&Act, DMD, State Farm, a folder for each class, CVAT's files or such a CSV"
 VIEW_HELP = "which camera of Drive&Act or DMD, such as inner_mirror or ir_body"
 BACKBONE_HELP = "inflated, dinov2, xclip, a Kinetics I3D checkpoint, or a model folder to take the backbone of"
 
@@ -34,7 +36,11 @@ TRAINING: dict[str, tuple[Callable[[str], Any], str]] = {
 def add_label_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("labels").add_argument
     add("--labels", metavar="A,B", help="which of the data's labels to use, or all")
-    add("--actors", metavar="A,B", help="for METEOR, whose manoeuvres count, or all (default: Car,MotorBike,Scooter)")
+    add(
+        "--actors",
+        metavar="A,B",
+        help="for METEOR or CVAT, whose manoeuvres count, or all (METEOR's default: Car,MotorBike,Scooter)",
+    )
     add(
         "--split",
         metavar="HOW",
@@ -50,6 +56,18 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     for name, (kind, text) in TRAINING.items():
         add(f"--{name.replace('_', '-')}", type=kind, metavar="N" if kind is int else "X", help=text)
     add_label_options(parser)
+
+
+def add_review_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "events, report and exports", "None of these has a video analysed again."
+    ).add_argument
+    add("--thresholds", metavar="FILE", help="a TOML file, which takes the place of the folder's thresholds.toml")
+    add("--drivers", metavar="FILE", help="a CSV that names drivers and vehicles by path or by time")
+    add("--verdicts", action="append", metavar="FILE", help="verdicts that a report saved, to keep in the folder")
+    add("--export", metavar="KINDS", help="any of cvat,openlabel,mot,vtt,mp4")
+    add("--blur", action="store_true", help="hide people and plates in every picture of the folder, from now on")
+    add("--no-report", dest="report", action="store_false", help="write neither report.html nor clips")
 
 
 def given(args: argparse.Namespace, *positional: str) -> dict[str, Any]:

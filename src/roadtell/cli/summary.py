@@ -3,30 +3,34 @@
 from collections import Counter
 from pathlib import Path
 
-from roadtell.analysis.output import EVENTS_JSON, REPORT
+from roadtell.analysis.store.folder import EVENTS_JSON, REPORT
 from roadtell.events.results import SEVERITIES, Results, VideoResult
 from roadtell.events.types import Event
 from roadtell.report import wording
 
-_MAX_EVENTS = 40
+_MAX_EVENTS, _MAX_VIDEOS, _MAX_SKIPPED = 40, 60, 10
 
 
 def print_summary(results: Results, out: Path, report: bool) -> None:
-    """Each video with its events in order of time. From a long run, only the worst events are listed."""
+    """Each video with its events in order of time. From a long run, only the worst events and bad videos are listed."""
     listed = sorted(results.ranked()[:_MAX_EVENTS], key=lambda event: event.peak_s)
     counts = Counter(event.video for event in results.events)
     for video in results.videos:
-        print(f"{video.path}: {_outcome(video, counts[video.path])}")
-        for event in listed:
-            if event.video == video.path:
-                print(f"  {_line(event)}")
+        lines = [f"  {_line(event)}" for event in listed if event.video == video.path]
+        if lines or video.status != "ok" or len(results.videos) <= _MAX_VIDEOS:
+            print(f"{video.path}: {_outcome(video, counts[video.path])}", *lines, sep="\n")
+    for skipped in results.skipped[:_MAX_SKIPPED]:
+        print(f"{skipped.path}: skipped, {skipped.reason}")
+    if len(results.skipped) > _MAX_SKIPPED:
+        print(f"and {len(results.skipped) - _MAX_SKIPPED} more skipped, which {EVENTS_JSON} lists")
 
     severities = Counter(event.severity for event in results.events)
     total = wording.count(len(results.events), "event")
     if results.events:
         total += f" ({', '.join(f'{severities[name]} {name}' for name in SEVERITIES if severities[name])})"
     read = sum(video.status != "failed" for video in results.videos)
-    print(f"\n{total} in {wording.count(read, 'video')}." if read else "\nNo video was analysed.")
+    trips = f" of {wording.count(len(results.trips), 'trip')}" if len(results.trips) < read else ""
+    print(f"\n{total} in {wording.count(read, 'video')}{trips}." if read else "\nNo video was analysed.")
     if len(listed) < len(results.events):
         print(f"The worst {len(listed)} are listed above.")
     print(f"Events: {out / EVENTS_JSON}")
@@ -38,6 +42,8 @@ def _outcome(video: VideoResult, event_count: int) -> str:
     if video.status == "failed":
         return "not analysed"
     parts = [f"{wording.count(event_count, 'event')} in {wording.duration(video.duration_s)}"]
+    if video.started:
+        parts[0] += f" from {video.started.replace('T', ' ')}"
     if video.status == "partial":
         parts.append("read in part")
     if video.unknown:
@@ -47,7 +53,5 @@ def _outcome(video: VideoResult, event_count: int) -> str:
 
 
 def _line(event: Event) -> str:
-    gap = dict(wording.evidence(event)).get("Gap")
     text = f"{wording.clock(event.peak_s, 1):>7}  {event.severity:<8}  {event.label:<14}  {wording.sentence(event)}"
-    notes = gap and f"Gap about {gap}.", wording.meanwhile(event), wording.change_of_severity(event)
-    return " ".join([text, *filter(None, notes)])
+    return " ".join([text, *filter(None, (wording.meanwhile(event), wording.change_of_severity(event)))])

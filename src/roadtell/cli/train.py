@@ -1,4 +1,4 @@
-"""Train a model for the road or the cabin, or fine-tune a backbone."""
+"""Train a model for the road or the cabin, fine-tune a backbone, or tune thresholds to a report's verdicts."""
 
 import argparse
 from pathlib import Path
@@ -8,9 +8,23 @@ from roadtell.cli.options import CABIN_DATA_HELP, DATA_HELP, VIEW_HELP, add_trai
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("architecture", choices=["agents", "oadtr", "colar", "hybrid", "probe", "backbone", "a2stnet", "i3d"])
-    add("data", type=Path, metavar="DATA", help=f"{DATA_HELP}; {CABIN_DATA_HELP}")
-    add("--out", type=Path, required=True, metavar="MODEL", help="the model folder; a stopped run in it goes on")
+    add(
+        "architecture",
+        choices=["agents", "oadtr", "colar", "hybrid", "probe", "backbone", "a2stnet", "i3d", "thresholds"],
+    )
+    add(
+        "data",
+        type=Path,
+        metavar="DATA",
+        help=f"{DATA_HELP}; {CABIN_DATA_HELP}; for agents and thresholds, a report's verdicts",
+    )
+    add(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="MODEL",
+        help="the model folder, in which a stopped run goes on; for thresholds, a TOML file",
+    )
     add_training_options(parser)
     add(
         "--start-from",
@@ -20,6 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add = parser.add_argument_group("agents").add_argument
     add("--traffic", metavar="auto|right|left", help="the side that traffic keeps to in the videos")
+    add(
+        "--results",
+        metavar="DIR",
+        help="for verdicts, the folder of their report, if it has moved; also for thresholds",
+    )
     add = parser.add_argument_group("probe").add_argument
     add("--camera", metavar="auto|road|cabin", help="which way DATA's camera faces; auto goes by its format and labels")
     add = parser.add_argument_group("the cabin").add_argument
@@ -42,9 +61,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from roadtell.training.verdicts.outcomes import Comparison
+
+    if args.architecture == "thresholds":
+        from roadtell.arguments import refuse_options
+        from roadtell.training.verdicts.tuning import tune
+
+        refuse_options("thresholds", **given(args, "architecture", "data", "out", "results"))
+        print(tune(args.data, args.out, results=args.results))
+        print(f"To use them: roadtell rebuild DIR --thresholds {args.out}")
+        return 0
+
     from roadtell.training.train import train
 
     record = train(**given(args)).training
+    if "verdicts" in record:
+        print(f"{Comparison.from_record(record['verdicts'])}\nTo use it: roadtell analyze ... --road-model {args.out}")
+        return 0
     out = args.out / f"split_{record['split']}" if args.split == "all" else args.out
     if (accuracy := record.get("validation_mean_class_accuracy")) is not None:
         measure = "agreement with the teacher" if "teacher" in record else "accuracy"

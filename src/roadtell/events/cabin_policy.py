@@ -25,13 +25,14 @@ class CabinPolicy:
         lag_s: float = 0.0,
         eyes_off: Collection[str] = (),
         limits: DistractionLimits | None = None,
+        settings: PolicySettings | None = None,
     ) -> None:
         """A score tells of the moment `lag_s` before it, in the middle of its window, and holds until the next.
 
         `normal` labels are no events. `eyes_off` adds to the labels that are known to take the eyes off the road.
         """
         self._video, self._labels, self._thresholds, self._lag_s = video, labels, thresholds, lag_s
-        self._settings, self._limits = PolicySettings(), limits or DistractionLimits()
+        self._settings, self._limits = settings or PolicySettings(), limits or DistractionLimits()
         self._trigger, self._glances = Trigger(thresholds, self._settings), Glances(self._limits)
         self._watched = np.array([label not in normal for label in labels])
         self._meanings = meanings(labels)

@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeVar, get_args
 
 from roadtell.errors import RoadtellError
 from roadtell.events.types import Agent, Doing, Event, Influence, Partner, Severity, Skipped, Stretch, Trip, Unknown
-from roadtell.files import atomic_path
+from roadtell.files import write_text
 
 FORMAT = 1
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)[::-1]  # worst first
@@ -43,6 +43,7 @@ class VideoResult:
     driver: str | None = None
     vehicle: str | None = None
     gps: str | None = None  # where its speed and position came from
+    steps: str | None = None  # the file that its events are rebuilt from, relative to the output folder
 
     @property
     def unknown_s(self) -> float:
@@ -68,7 +69,7 @@ class Results:
 
     @property
     def ok(self) -> bool:
-        """Whether every input was read whole."""
+        """Whether every input was read whole, or left out on purpose."""
         return all(video.status == "ok" for video in self.videos)
 
     def ranked(self) -> list[Event]:
@@ -117,9 +118,7 @@ def plain_stretch(stretch: Stretch) -> Stretch:
 
 
 def write_results(path: Path, results: Results) -> None:
-    with atomic_path(path) as scratch:
-        text = json.dumps({"format": FORMAT, **asdict(results)}, indent=1, allow_nan=False)
-        scratch.write_text(text + "\n", encoding="utf-8")
+    write_text(path, json.dumps({"format": FORMAT, **asdict(results)}, indent=1, allow_nan=False) + "\n")
 
 
 def read_results(path: str | PathLike[str]) -> Results:

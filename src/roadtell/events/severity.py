@@ -13,6 +13,8 @@ class SeverityLimits:
     warning_ttc_s: float = 3.0
     critical_headway_s: float = 0.5
     warning_headway_s: float = 1.0
+    parting_mps: float = 2.0  # a vehicle that cuts in and pulls away faster than this has made room
+    parting_headway_s: float = 0.7  # if a second later it has left this much
     warning_gap_m: float = 4.0
     close_pass_m: float = 0.3
     close_pass_gap_m: float = 6.0  # further ahead, a small offset is a merge and not a squeeze
@@ -38,7 +40,7 @@ def measure(scene: Scene, actor: int, target: int | None) -> dict[str, float]:
             found["clearance_m"] = max(clearance_m, 0)
         if clearance_m < 0.3 and closing_mps > 0.5:
             found["ttc_s"] = gap_m / closing_mps
-        if clearance_m < 0.3 and not scene.speed_is_rough and scene.speed_mps[behind] > 2:
+        if not scene.speed_is_rough and scene.speed_mps[behind] > 2:
             found["headway_s"] = gap_m / scene.speed_mps[behind]
     return {name: float(value) for name, value in found.items() if math.isfinite(value)}
 
@@ -62,8 +64,10 @@ def severity(label: str, evidence: dict[str, float], involves_ego: bool, limits:
     if label == "cutting":
         if ttc_s < limits.critical_ttc_s or (headway_s < limits.critical_headway_s and closing_mps > 0):
             return "critical"
-        tight = headway_s < limits.warning_headway_s and closing_mps > -2
-        near = evidence.get("gap_m", math.inf) < limits.warning_gap_m
+        gap_m = evidence.get("gap_m", math.inf)
+        later_s = headway_s * (1 - closing_mps / max(gap_m, 1))  # the time gap a second on
+        makes_room = closing_mps <= -limits.parting_mps and later_s >= limits.parting_headway_s
+        tight, near = headway_s < limits.warning_headway_s and not makes_room, gap_m < limits.warning_gap_m
         return "warning" if tight or near or ttc_s < limits.warning_ttc_s else "info"
     if label == "overtaking" and evidence.get("gap_m", math.inf) < limits.close_pass_gap_m:
         squeezed = evidence.get("clearance_m", math.inf) < limits.close_pass_m

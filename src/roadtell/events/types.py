@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 Severity = Literal["info", "warning", "critical"]
+NO_SPEED = "own speed unknown"  # of the reasons for not judging, the only one that leaves most labels judged
 
 
 @dataclass(frozen=True)

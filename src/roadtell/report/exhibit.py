@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 class Trace:
     """One vehicle from above, with our camera at the origin, looking up."""
 
-    id: int
+    id: int | None  # None for one that only another file shows
     kind: str
     role: Literal["actor", "target", "other"]
     points: list[tuple[float, float, float]]  # time_s, its centre's metres to the right, its near end's metres ahead

@@ -1,23 +1,16 @@
-"""Each event's picture, with its actor boxed. They are kept as files, so a report outlives the dashcam card."""
+"""Pictures with their vehicles boxed."""
 
-import logging
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 
 from roadtell.arrays import Image
-from roadtell.errors import RoadtellError
-from roadtell.events.results import VideoResult
 from roadtell.events.types import Agent, Event
 from roadtell.files import atomic_path
 from roadtell.report import wording
-from roadtell.video.reader import pictures_at
 
-logger = logging.getLogger(__name__)
-
-_PIXELS = 960 * 540
+PICTURES = "pictures"  # where results that have no saved steps keep theirs
 _JPEG_QUALITY = 80
 RANK_COLOURS = (  # blue, green, red
     *((0, 230, 255), (255, 200, 90), (200, 140, 255), (120, 230, 120), (60, 160, 255), (255, 160, 190)),
@@ -25,31 +18,11 @@ RANK_COLOURS = (  # blue, green, red
 )
 
 
-def picture_path(folder: Path, event: Event) -> Path:
-    """Where the picture of an event lies in the folder of its video. Events that would look the same share one."""
-    ids = "".join(f"-{'' if agent.id is None else agent.id}" for agent in _shown(event)).rstrip("-")
-    return folder / f"{round(event.peak_s * 1000):08}{ids}.jpg"
-
-
-def remove_pictures(folder: Path) -> None:
-    for path in folder.glob("*.jpg"):
-        if re.fullmatch(r"\d{8,}(-\d*)*", path.stem):
-            path.unlink()
-
-
-def save_pictures(folder: Path, video: VideoResult, events: list[Event]) -> None:
-    """Write those that are missing. A video that can no longer be read costs its pictures and nothing else."""
-    missing = [event for event in events if not picture_path(folder, event).exists()]
-    if not missing or video.width is None:
-        return
-    try:
-        for time_s, image in pictures_at(video.path, [event.peak_s for event in missing], _PIXELS):
-            for event in missing:
-                if event.peak_s == time_s:
-                    boxed = with_ranked_boxes(image, _shown(event), image.shape[1] / video.width)
-                    _save(picture_path(folder, event), boxed)
-    except RoadtellError as error:
-        logger.warning("%s; the report lacks its pictures", error)
+def picture_path(out: Path, name: str, event: Event) -> Path:
+    """Of an event in results that have no saved steps: its millisecond, its actor, and the others that are boxed."""
+    others = [one.agent for one in wording.telling_influences(event) if one.agent != event.agent]
+    ids = "".join(f"-{'' if not agent or agent.id is None else agent.id}" for agent in (event.agent, *others))
+    return out / PICTURES / name / f"{round(event.peak_s * 1000):08}{ids.rstrip('-')}.jpg"
 
 
 def with_ranked_boxes(image: Image, agents: Sequence[Agent], scale: float) -> Image:
@@ -75,12 +48,6 @@ def with_ranked_boxes(image: Image, agents: Sequence[Agent], scale: float) -> Im
     return image
 
 
-def _shown(event: Event) -> list[Agent]:
-    """The actor first, and then the others that the score depends on."""
-    others = [one.agent for one in wording.telling_influences(event) if one.agent != event.agent]
-    return [event.agent or Agent(None, "", None), *others]
-
-
-def _save(path: Path, image: Image) -> None:
+def save_picture(path: Path, image: Image) -> None:
     with atomic_path(path) as scratch:
         scratch.write_bytes(cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes())

@@ -5,6 +5,7 @@ import re
 from roadtell.cabin.labels import ACCUMULATED, DRIVING, UNKNOWN
 from roadtell.events.results import SEVERITIES
 from roadtell.events.types import Event, Influence
+from roadtell.road.labels import HARSH_BRAKING
 
 SIMULATED_NOTE = "This drive is simulated: it was drawn by roadtell's own simulator, not filmed."
 
@@ -18,6 +19,8 @@ _EVIDENCE_NAMES = {
     "ttc_s": "Time to collision",
     "ego_speed_kmh": "Our speed",
     "sideways_m": "Moved",
+    "braking_mps2": "Braking",
+    "final_speed_kmh": "Slowed to",
     "eyes_off_s": "Longest with eyes off the road",
     "accumulated_s": "Eyes off the road within 30 s",
 }
@@ -68,7 +71,7 @@ def title(label: str) -> str:
 
 
 def sentence(event: Event) -> str:
-    """Who did what to whom, such as "A car cut in front of us from the left." """
+    """Who did what to whom, such as "A car cut in front of us from the left, 4 m ahead." """
     if event.camera == "cabin":
         length, words = duration(event.end_s - event.start_s), _DOINGS.get(event.meaning or event.label)
         return (
@@ -77,11 +80,14 @@ def sentence(event: Event) -> str:
     if event.agent is None:
         return f"{title(event.label)}."
     actor = "Our vehicle" if is_ours(event) else f"A {event.agent.kind}"
+    if event.label == HARSH_BRAKING and {"ego_speed_kmh", "final_speed_kmh"} <= event.evidence.keys():
+        before, after = event.evidence["ego_speed_kmh"], event.evidence["final_speed_kmh"]
+        return f"{actor} braked hard, from {before:.0f} to {after:.0f} km/h."
     if event.label not in _ACTIONS:
         return f"{actor}: {title(event.label).lower()}."
     # A whole-frame model names no target, and it may have been us.
     target = "us" if event.target == "ego" else "someone" if event.target is None else "another vehicle"
-    return f"{actor} {_ACTIONS[event.label].format(target=target)}{_direction(event)}."
+    return f"{actor} {_ACTIONS[event.label].format(target=target)}{_direction(event)}{_nearness(event)}."
 
 
 def doing(label: str) -> str:
@@ -137,6 +143,16 @@ def _direction(event: Event) -> str:
     return ""
 
 
+def _nearness(event: Event) -> str:
+    gap_m, headway_s, ttc_s = (event.evidence.get(key) for key in ("gap_m", "headway_s", "ttc_s"))
+    if event.label == "near_collision" and ttc_s is not None:
+        return f", with {_rough(ttc_s)} s to spare"
+    if event.label not in ("cutting", "tailgating", "wrong_lane") or gap_m is None:
+        return ""
+    gap = (f"{gap_m:.0f} m" if gap_m >= 1 else "under 1 m") + (f" ({_rough(headway_s)} s)" if headway_s else "")
+    return f", {gap} {'behind' if event.label == 'tailgating' else 'ahead'}"
+
+
 def _measure(key: str, event: Event) -> str:
     value = event.evidence[key]
     match key:
@@ -147,8 +163,10 @@ def _measure(key: str, event: Event) -> str:
         case "closing_mps":
             speed_kmh = round(abs(value) * 3.6)
             return f"{speed_kmh} km/h, {'closing' if value > 0 else 'parting'}" if speed_kmh else "0 km/h"
-        case "ego_speed_kmh":
-            return f"{5 * round(value / 5)} km/h"
+        case "ego_speed_kmh" | "final_speed_kmh":
+            return f"{round(value) if event.position else 5 * round(value / 5)} km/h"  # with a position, it is from GPS
+        case "braking_mps2":
+            return f"{_rough(value)} m/s²"
     return f"{_rough(value)} {key.rpartition('_')[2]}"
 
 

@@ -124,16 +124,28 @@ def _video_examples(data: Data, out: Path, traffic: Traffic) -> tuple[list[Examp
     )
 
 
+def following(teacher: Agents, example: Example) -> Example:
+    """With the `teacher`'s own scores wherever the example has no label."""
+    told = _as_told_by(teacher, example)
+    labels = np.where(example.judged, example.labels, told.labels)
+    return replace(told, labels=labels, targets=np.where(labels > 0.5, told.targets, -1).astype(np.int8))
+
+
+def _as_told_by(teacher: Agents, example: Example) -> Example:
+    present, pointers = predict(teacher, example, torch.device("cpu"))
+    labels = present.sigmoid().numpy().astype(np.float16)
+    judged = np.repeat(example.tracks[..., None] > 0, teacher.labels, -1)
+    targets = np.where((labels > 0.5) & judged, pointers.argmax(-1).numpy(), -1).astype(np.int8)
+    return replace(example, labels=labels, judged=judged, targets=targets)
+
+
 def _widened(example: Example, columns: list[int], count: int, teacher: Agents | None) -> Example:
     """With a column for every label. Those that the data lacks follow the `teacher`, so that they are not forgotten."""
     shape = (*example.tracks.shape, count)
     labels, judged, targets = np.zeros(shape, np.float16), np.zeros(shape, bool), np.full(shape, -1, np.int8)
     if teacher:
-        present, pointers = predict(teacher, example, torch.device("cpu"))
-        known = slice(teacher.labels)
-        labels[..., known], judged[..., known] = present.sigmoid().numpy(), example.tracks[..., None] > 0
-        targets[..., known] = np.where(labels[..., known] > 0.5, pointers.argmax(-1).numpy(), -1)
-        targets[~judged] = -1
+        told, known = _as_told_by(teacher, example), slice(teacher.labels)
+        labels[..., known], judged[..., known], targets[..., known] = told.labels, told.judged, told.targets
     labels[..., columns], judged[..., columns], targets[..., columns] = example.labels, example.judged, example.targets
     return replace(example, labels=labels, judged=judged, targets=targets)
 

@@ -48,6 +48,7 @@ class Options:
     backbone: str | None = _for(*_WINDOWS, "backbone", CABIN_PROBE)
     start_from: str | None = _for("agents", *_CABIN)
     traffic: str | None = _for("agents")
+    results: str | None = _for("agents")  # the output folder that verdicts were given on
     frames: int | None = _for(*_CABIN, least=1, most=MAX_FRAMES)
     size: str | int | Sequence[int] | None = _for(*_CABIN)
     window_s: float | None = _for(*_CABIN, least=MIN_WINDOW_S, most=MAX_WINDOW_S)

@@ -10,6 +10,7 @@ from roadtell.arguments import StrPath, as_text, check_choice, refuse_options
 from roadtell.datasets.cabin.sources import is_unlabelled
 from roadtell.datasets.feature_folder import INDEX_FILE
 from roadtell.datasets.labelled import LabelChoice, label_choice
+from roadtell.datasets.sources import is_cvat
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.files import held_folder
 from roadtell.runtime.model_folder import CABIN_PROBE, CONFIG_FILE, WINDOW_ARCHITECTURES, ModelConfig, read_config
@@ -22,6 +23,8 @@ from roadtell.training.checkpoint import discard
 from roadtell.training.data import Data
 from roadtell.training.fit import choose_device
 from roadtell.training.options import Options
+from roadtell.training.verdicts.cases import holds_verdicts
+from roadtell.training.verdicts.fine_tuning import fine_tune
 from roadtell.training.whole_frame import OwnModule, train_whole_frame
 
 ARCHITECTURES = ("agents", "oadtr", "colar", "hybrid", "probe", "backbone", *WINDOW_ARCHITECTURES)
@@ -42,8 +45,9 @@ def train(
     Args:
         architecture: One of ARCHITECTURES, or a torch module from (batch, window, features) to (batch, classes)
             logits with Background first, or a function that makes one from the numbers of features and classes.
-        data: For the road: features, METEOR, a CSV of intervals, or simulated drives. For the cabin: Drive&Act, DMD,
-            State Farm, class folders, or a CSV of intervals; or for `a2stnet`, footage with no labels.
+        data: CVAT's files, or a CSV of intervals. For the road also features, METEOR or simulated drives, and for
+            `agents` a report's verdicts. For the cabin also Drive&Act, DMD, State Farm or class folders, and for
+            `a2stnet` footage with no labels.
         out: The model folder.
         labels: Which of the data's labels to use.
         actors: For METEOR, whose manoeuvres count.
@@ -62,6 +66,11 @@ def train(
     if is_cabin_probe or architecture in WINDOW_ARCHITECTURES:
         return _train_for_cabin(str(architecture), source, Path(out), split, settings)
     with _model_folder(out := Path(out)):
+        if architecture == "agents" and (settings.results or holds_verdicts(source.path)):
+            if source.path.is_dir() and is_cvat(source.path):
+                raise UsageError(f"{source.path}: it has both verdicts and CVAT files; give verdicts.json or exports")
+            refuse_options("verdicts", labels=labels, actors=actors, split=split, traffic=settings.traffic)
+            return fine_tune(source.path, out, settings)
         if architecture == "agents":
             on_drives = source.has_drives and source.choice == LabelChoice() and settings.traffic is None
             return train_agents(source, out, settings, on_drives)
@@ -108,7 +117,7 @@ def checked_options(architecture: str | OwnModule, options: dict[str, Any], is_c
         check_choice("architecture", architecture, ARCHITECTURES)
     for name in options:
         check_choice("option", name, [option.name for option in fields(Options)])
-    options = options | {name: as_text(options.get(name)) for name in ("backbone", "start_from", "teacher")}
+    options = options | {name: as_text(options.get(name)) for name in ("backbone", "start_from", "teacher", "results")}
     settings = Options(**options)
     settings.check(CABIN_PROBE if is_cabin_probe else architecture if isinstance(architecture, str) else "custom")
     choose_device(settings.device)

@@ -48,7 +48,7 @@ def video_steps(
         size = reader.width, reader.height
         scenes = SceneStream(boxes if isinstance(boxes, Detector) else None, *size, traffic)
         boxes_at = None if isinstance(boxes, Detector) else labelled_boxes(boxes, *size)
-        judges = [VehicleJudge(model, None, size) for model in models]
+        judges = [VehicleJudge(model) for model in models]
         for frame in reader.frames(VehicleJudge.rate_hz, VehicleJudge.pixels):
             sight = scenes.update(frame, boxes_at(frame.index) if boxes_at else None)
             for steps in zip(*(judge.update(frame, sight) for judge in judges), strict=True):

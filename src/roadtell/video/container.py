@@ -1,5 +1,7 @@
 """Opening a video file, and telling whether all of it is there."""
 
+from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
 
 import av
@@ -17,6 +19,7 @@ DECODER_OPTIONS = {"max_pixels": str(4 * MAX_PICTURE_PIXELS)}
 # FFmpeg picks a format by content, and its playlist formats open whatever files and addresses they list.
 _SELF_CONTAINED_FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,nut,dhav,ivf,h264,hevc,m4v,yuv4mpegpipe,gif"
 _DURATION_SLACK_S = 0.5
+_UNSET_YEAR = 2000  # a clock that was never set reads 1904, 1970 or this
 _TRANSPORT_PACKET_BYTES = 188
 _TRANSPORT_SYNC = b"\x47"
 
@@ -29,6 +32,21 @@ def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
     except RoadtellError:
         container.close()
         raise
+
+
+def read_header(path: Path) -> tuple[float, datetime | None]:
+    """How long a video says that it is, or 0, and when it says that it was made, without decoding any of it."""
+    container, _ = open_video(path)
+    with container:
+        made = None
+        with suppress(KeyError, ValueError):
+            # It is marked as UTC, but dashcams write their own clock there.
+            made = datetime.fromisoformat(container.metadata["creation_time"]).replace(tzinfo=None, microsecond=0)
+        return stated_duration_s(container), made if made and made.year > _UNSET_YEAR else None
+
+
+def stated_duration_s(container: InputContainer) -> float:
+    return max(container.duration or 0, 0) / av.time_base
 
 
 def format_name(container: InputContainer) -> str:

@@ -11,7 +11,7 @@ from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
 from roadtell.video.clock import Clock, slot
-from roadtell.video.container import DECODER_OPTIONS, format_name, is_cut_off, open_video
+from roadtell.video.container import DECODER_OPTIONS, format_name, is_cut_off, open_video, stated_duration_s
 
 _DEFAULT_RATE_HZ = 25
 _JOIN_GAP_S = 10.0  # in formats that can be joined end to end, a longer leap is a seam and not a pause
@@ -39,7 +39,7 @@ class Decoder:
         rate_hz = float(self._stream.guessed_rate or self._stream.average_rate or _DEFAULT_RATE_HZ)
         self.clock = Clock(1 / rate_hz, _JOIN_GAP_S if self._format in ("mpegts", "mpeg") else _MAX_PAUSE_S)
         self.pixel_aspect = float(self._stream.sample_aspect_ratio or 1)
-        self.header_duration_s = max(self._container.duration or 0, 0) / av.time_base
+        self.header_duration_s = stated_duration_s(self._container)
         # Only in these does a timestamp identify a picture without reading those before it.
         self.is_indexed = self._format in ("mov", "matroska")
 

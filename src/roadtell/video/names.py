@@ -3,9 +3,8 @@
 import re
 from datetime import datetime
 from pathlib import PurePath
-from typing import Literal
 
-Channel = Literal["road", "cabin", "other"]  # the last looks at the road, but not ahead
+from roadtell.video.makes import LOCKED_FOLDERS, LOOP_FOLDERS, Channel, recognise
 
 _STAMPS = (
     # REC_2020_10_11_04_17_37_F, 20201011_041737_NF, 2020_1011_041737_001, 2020-10-11_04-17-37-front
@@ -15,52 +14,74 @@ _STAMPS = (
     # 201011_041737_001_FH, FILE201011-041737
     re.compile(r"(?<!\d)(\d\d)(\d\d)(\d\d)[-_](\d\d)(\d\d)(\d\d)(?!\d)"),
 )
-# Each make's names, with the channel as the group, and what stands there for the road ahead and for the cabin.
-_MAKES = {
-    "Viofo": (r"\d{4}_\d{4}_\d{6}_\d+P?([FIRT])", "F", "I"),
-    "BlackVue": (r"\d{8}_\d{6}_[A-Z]([FIR])", "F", "I"),
-    "Nextbase": (r"\d{6}_\d{6}_\d{3}_([FR])[HL]", "F", None),
-    "70mai": (r"(?:NO|EV|PA|LA)\d{8}-\d{6}-\d+([FIRB])", "F", "I"),
-    "Thinkware": (r"[A-Z]{3}_\d{4}(?:_\d\d){5}_([FR])", "F", None),
-    "Tesla": (r"\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d-(FRONT|BACK|(?:LEFT|RIGHT)_[A-Z]+)", "FRONT", None),
-}
-_VANTRUE = r"\d{8}_\d{6}_\d+_[A-Z]_[AB]"  # which letter is which camera is not certain, so the picture decides
+_MODE_FOLDERS = LOCKED_FOLDERS | LOOP_FOLDERS
 _CABIN_WORDS = {"cabin", "incabin", "interior"}
 # These do not say which way a camera faces: a driver is filmed from the front too, and takes their eyes off the road.
 _CHANNEL_WORDS = _CABIN_WORDS | {"road", "front", "forward", "outside", "driver", "inside", "cam", "camera", "view"}
 
 
 def start_time(name: str) -> datetime | None:
-    for match in (match for pattern in _STAMPS for match in pattern.finditer(name)):
-        year, month, day, hour, minute, second = map(int, match.groups("0"))
-        try:
-            return datetime(year + 2000 * (year < 100), month, day, hour, minute, second)
-        except ValueError:
-            continue  # some other number
-    return None
+    return stamp[1] if (stamp := _stamp(name)) else None
 
 
 def channel(path: str) -> Channel | None:
     stem = PurePath(path).stem
-    for pattern, road, cabin in _MAKES.values():
-        if found := re.fullmatch(pattern, stem.upper()):
-            return "road" if found[1] == road else "cabin" if found[1] == cabin else "other"
+    if known := recognise(stem):
+        return known.channel
     words = {word for word in _words(stem) if not word.isdigit()}
+    if words == {"rear"} or (start_time(stem) and "rear" in _words(_after_stamp(stem))[-1:]):
+        return "other"
     return "road" if words == {"road"} else "cabin" if words & _CABIN_WORDS and "road" not in words else None
 
 
-def without_channel(name: str) -> str:
-    """What is left of a file's or a folder's name when the words for a camera are taken out."""
+def vehicle_key(path: PurePath) -> str:
+    """The same for the channels of one card, and not for two vehicles of a fleet that were filmed at the same time."""
+    if start_time(path.stem) is None:
+        return f"{_folders(path)}/{_without_channel(path.stem)}"
+    return f"{_folders(path)}/@{'' if recognise(path.stem) else _without_channel(_without_stamp(path.stem))}"
+
+
+def stream_key(path: PurePath) -> str:
+    """The same for the files that one camera wrote, one after another."""
+    if known := recognise(path.stem):
+        return f"{_folders(path)}/{known.make.name} {known.letter}"
+    name = _without_stamp(path.stem) if start_time(path.stem) else re.sub(r"\d{3,}", "", path.stem)
+    return f"{'/'.join(_apart_from_modes(path))}/{name.casefold()}"
+
+
+def _folders(path: PurePath) -> str:
+    """Without those that only say which camera a file is from, why it was kept, or when."""
+    return "/".join(filter(None, (_without_channel(_without_stamp(name)) for name in _apart_from_modes(path))))
+
+
+def _apart_from_modes(path: PurePath) -> list[str]:
+    return [name for name in path.parent.parts if name.casefold() not in _MODE_FOLDERS]
+
+
+def _without_channel(name: str) -> str:
     return " ".join(word for word in _words(name) if word not in _CHANNEL_WORDS)
 
 
-def name_of_drive(stem: str) -> str:
-    """What two channels' names have in common besides the time, which may differ: a vehicle's name, say."""
-    if start_time(stem) is None:
-        return without_channel(stem)
-    if any(re.fullmatch(pattern, stem.upper()) for pattern in (_VANTRUE, *(make[0] for make in _MAKES.values()))):
-        return "@"
-    return "@" + without_channel(_STAMPS[1].sub(" ", _STAMPS[0].sub(" ", stem)))
+def _without_stamp(name: str) -> str:
+    """A counter that comes straight after the time goes with it."""
+    if (stamp := _stamp(name)) is None:
+        return name
+    return f"{name[: stamp[0].start()]} {re.sub(r'^[-_ ][0-9]{3,}', '', _after_stamp(name))}"
+
+
+def _after_stamp(name: str) -> str:
+    stamp = _stamp(name)
+    return name[stamp[0].end() :] if stamp else ""
+
+
+def _stamp(name: str) -> tuple[re.Match[str], datetime] | None:
+    for match in (match for pattern in _STAMPS for match in pattern.finditer(name)):
+        year, month, day, hour, minute, second = map(int, match.groups("0"))
+        try:
+            return match, datetime(year + 2000 * (year < 100), month, day, hour, minute, second)
+        except ValueError:
+            continue  # some other number
+    return None
 
 
 def _words(name: str) -> list[str]:

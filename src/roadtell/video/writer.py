@@ -1,6 +1,7 @@
-"""Writing H.264 video."""
+"""Writing H.264 video, which never has sound."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from os import PathLike
 from pathlib import Path
@@ -11,6 +12,8 @@ from roadtell.arrays import Image
 from roadtell.errors import RoadtellError
 from roadtell.files import atomic_path
 
+_TICK_S = Fraction(1, 90_000)
+
 
 def write_video(
     path: str | PathLike[str], frames: Iterable[Image], fps: float, *, crf: int = 23, preset: str = "veryfast"
@@ -19,19 +22,39 @@ def write_video(
 
     `crf` is x264's quality, from 0 (best) to 51; 6 more halves the size. A slower `preset` gives a smaller file.
     """
-    path = Path(path)
-    rate = Fraction(fps).limit_denominator(1001)
+    with open_writer(Path(path), fps, crf=crf, preset=preset) as write:
+        for image in frames:
+            write(image, None)
+
+
+@contextmanager
+def open_writer(
+    path: Path, fps: float, *, crf: int = 23, preset: str = "veryfast"
+) -> Iterator[Callable[[Image, float | None], None]]:
+    """Yield a function that takes an image and its time, or None throughout for a constant rate."""
+    rate, count = Fraction(fps).limit_denominator(1001), 0
     with atomic_path(path) as scratch, av.open(f"file:{scratch}", "w") as container:
         stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": preset})
-        index = -1
-        for index, image in enumerate(frames):
-            if index == 0:
+
+        def write(image: Image, time_s: float | None) -> None:
+            nonlocal count
+            time_base = 1 / rate if time_s is None else _TICK_S
+            if count == 0:
                 stream.height, stream.width = image.shape[:2]
                 # Halved colour planes, which every player takes, need even sides.
                 stream.pix_fmt = "yuv444p" if stream.width % 2 or stream.height % 2 else "yuv420p"
+                stream.codec_context.time_base = time_base
             picture = av.VideoFrame.from_ndarray(image, "bgr24")
-            picture.pts, picture.time_base = index, 1 / rate
+            picture.pts, picture.time_base = count if time_s is None else round(time_s / time_base), time_base
             container.mux(stream.encode(picture))
-        if index < 0:
+            count += 1
+
+        yield write
+        if count == 0:
             raise RoadtellError(f"{path}: there are no pictures to write")
         container.mux(stream.encode())
+
+
+def with_even_sides(image: Image) -> Image:
+    """Browsers play no others."""
+    return image[: max(image.shape[0] & ~1, 1), : max(image.shape[1] & ~1, 1)]

@@ -43,6 +43,13 @@ def road_model_folder(name: str | None) -> Path:
     return folder
 
 
+def read_road_config(name: str | None) -> ModelConfig:
+    config = read_config(folder := road_model_folder(name))
+    if config.architecture in CABIN_ARCHITECTURES:
+        raise UsageError(f"{folder}: {config.architecture} is no road model; give it as --cabin-model")
+    return config
+
+
 def read_agents_config(folder: Path) -> ModelConfig:
     config = read_config(folder)
     if (config.architecture, config.step_s, config.preprocessing) != (
@@ -61,9 +68,7 @@ def load_model(name: StrPath | None = None) -> RoadModel:
     if name == "rules":
         return RULES
     folder = road_model_folder(as_text(name))
-    if (architecture := read_config(folder).architecture) in CABIN_ARCHITECTURES:
-        raise UsageError(f"{folder}: {architecture} is no road model; give it as --cabin-model")
-    return load_agents(folder) if architecture == "agents" else WholeFrameModel(folder)
+    return load_agents(folder) if read_road_config(as_text(name)).architecture == "agents" else WholeFrameModel(folder)
 
 
 def compiled_agents(folder: Path) -> Path:

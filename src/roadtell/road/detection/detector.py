@@ -29,7 +29,10 @@ class Detector:
         return road_users(scores[0], xyxy, width, height)
 
     def people(self, image: Image) -> Floats:
-        """Their boxes, in a picture that is kept whole and in shape, as a cabin's must be."""
+        return people(*self.guesses(image))
+
+    def guesses(self, image: Image) -> tuple[Floats, Floats]:
+        """Every query's class probabilities and box, in a picture that is kept whole and in shape."""
         _, input_height, input_width, _ = self._network.input_shapes[0]
         scale = min(input_width / image.shape[1], input_height / image.shape[0])
         width, height = (max(round(side * scale), 1) for side in image.shape[1::-1])
@@ -37,7 +40,7 @@ class Detector:
         padded[0, :height, :width] = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA)
         scores, boxes = self._network(padded)
         xyxy = boxes[0] * np.tile([input_width, input_height], 2) / scale
-        return people(scores[0], xyxy.clip(0, np.tile(image.shape[1::-1], 2)))
+        return scores[0], xyxy.clip(0, np.tile(image.shape[1::-1], 2))
 
 
 def load_detector(name: str = DEFAULT_DETECTOR) -> Detector:

@@ -27,6 +27,7 @@ class SceneEstimator:
         self._lanes_s = self._yaw_s = -math.inf
         self._bearings: dict[int, tuple[float, float]] = {}
         self._speed_mps = math.nan
+        self._picture_scale = 1.0  # the speed that the picture shows, over that of GPS
         self._road_sigma = 0.06  # radians, of the road's direction nearby
         self._yaw_rate = self._steady_yaw_rate = 0.0
         self._road_heading = self._curvature = self._ego_lateral_m = 0.0
@@ -39,7 +40,7 @@ class SceneEstimator:
     def traffic(self) -> int:
         return self._traffic.side
 
-    def update(self, time_s: float, boxes: Boxes, motion: EgoMotion) -> Scene:
+    def update(self, time_s: float, boxes: Boxes, motion: EgoMotion, gps_mps: float = math.nan) -> Scene:
         dt_s, self._time_s = min(time_s - self._time_s, 1.0), time_s
         hidden = hidden_edges(boxes, self.mounting)
         grounded = on_the_ground(boxes, hidden, self.mounting)
@@ -50,7 +51,7 @@ class SceneEstimator:
         self._vehicles.remount(*self._calibration.update(motion, boxes.xyxy[whole], ages, dt_s))
         mounting = self.mounting
         turning = self._turning(motion, boxes[hidden.sum(1) == 0], dt_s)
-        self._follow_ego(motion, mounting, dt_s, turning)
+        self._follow_ego(motion, mounting, dt_s, turning, gps_mps)
         self._follow_road(motion, mounting, dt_s, turning)
         state, sigma = self._vehicles.update(time_s, boxes, hidden, mounting, turning, np.nan_to_num(self._speed_mps))
 
@@ -83,7 +84,7 @@ class SceneEstimator:
             offset_sigma_m=with_ego(offset_sigma_m, 10 * max(self._road_sigma - 0.012, 0)),
             closing_sigma_mps=with_ego(sigma[:, VZ]),
             ego_speed_mps=self._speed_mps,
-            speed_is_rough=motion.speed_is_rough,
+            speed_is_rough=motion.speed_is_rough and math.isnan(gps_mps),
             ego_lateral_m=self._ego_lateral_m,
             yaw_rate=self._yaw_rate,
             yaw_is_rough=time_s - self._yaw_s > 0.5,
@@ -111,8 +112,13 @@ class SceneEstimator:
         ]
         return float(np.median(drifts)) if len(drifts) >= 2 else 0.8 * self._yaw_rate
 
-    def _follow_ego(self, motion: EgoMotion, mounting: Mounting, dt_s: float, turning: float) -> None:
+    def _follow_ego(self, motion: EgoMotion, mounting: Mounting, dt_s: float, turning: float, gps_mps: float) -> None:
         speed_mps = motion.speed_heights_s * mounting.height_m
+        if not math.isnan(gps_mps):
+            # Ranges are off by as much as the guess of the lens is. Our speed must be too, or parked cars would move.
+            if gps_mps > 3 and not motion.speed_is_rough and 0.5 < speed_mps / gps_mps < 2:
+                self._picture_scale = _eased(self._picture_scale, speed_mps / gps_mps, dt_s, 2.0)
+            speed_mps = self._picture_scale * gps_mps
         self._speed_mps = speed_mps if math.isnan(self._speed_mps) else _eased(self._speed_mps, speed_mps, dt_s, 0.3)
         self._yaw_rate = _eased(self._yaw_rate, turning, dt_s, 0.4)
         self._steady_yaw_rate = _eased(self._steady_yaw_rate, self._yaw_rate, dt_s, 2.0)

@@ -6,9 +6,11 @@ from roadtell.analysis.cameras import Camera, CameraTeller
 from roadtell.cabin.encoder import Encoder
 from roadtell.cabin.labels import DRIVING, meanings
 from roadtell.datasets.cabin.sources import is_unlabelled, named_format
+from roadtell.datasets.cvat_files import cvat_files
+from roadtell.datasets.cvat_xml import read_document
 from roadtell.datasets.intervals import read_table
 from roadtell.datasets.meteor import is_meteor
-from roadtell.datasets.sources import interval_table
+from roadtell.datasets.sources import interval_table, is_cvat
 from roadtell.errors import RoadtellError
 from roadtell.road.labels import LABELS
 from roadtell.training.data import Data
@@ -20,6 +22,8 @@ def camera_of(data: Data) -> Camera:
     path = data.path
     if path.is_dir() and (data.has_features or data.has_drives or is_meteor(path)):
         return "road"
+    if is_cvat(path):
+        return "cabin" if read_document(cvat_files(path)[0]).camera == "cabin" else "road"
     if named_format(path):
         return "cabin"
     if (table := interval_table(path)) is None:

@@ -115,7 +115,7 @@ class Teacher:
             return np.load(entry)
         rows = []
         with VideoReader(path) as reader:
-            monitor = CabinMonitor(models, str(path), reader.width, reader.height)
+            monitor = CabinMonitor(models, reader.width, reader.height)
             judge = monitor.judge
             assert isinstance(judge, CropJudge) and monitor.finder
             for frame in reader.frames(monitor.rate_hz, monitor.pixels):

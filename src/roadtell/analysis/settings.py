@@ -1,0 +1,76 @@
+"""What a run was asked to measure with, and digests that change when its measurements would."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from roadtell.analysis.cameras import Camera
+from roadtell.analysis.given_tracks import GivenTracks
+from roadtell.analysis.scenes import Traffic
+from roadtell.cabin.described import NAME, DescribedModel
+from roadtell.cabin.loading import AnyCabinModel
+from roadtell.cabin.seats import Side
+from roadtell.datasets.folders import stamp
+from roadtell.events.thresholds import Thresholds
+from roadtell.road.behaviour.models import RULES, read_road_config, road_model_folder
+from roadtell.road.detection.detector import DEFAULT_DETECTOR
+from roadtell.runtime.cache import source_stamps
+from roadtell.runtime.model_folder import CONFIG_FILE, WEIGHTS_FILE, digest
+
+_RECIPE = 1  # raise when the same footage and models would give other steps
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    camera: Literal["auto", "road", "cabin"]
+    default_camera: Camera  # when neither name nor pictures tell
+    traffic: Traffic
+    road_model: str | None
+    cabin_model: AnyCabinModel
+    driver_side: Side
+    detector: str | None
+    given: GivenTracks | None
+
+    @cached_property
+    def usual_scores(self) -> dict[str, dict[str, float]]:
+        """Each camera's labels and its model's own thresholds, with no network loaded."""
+        road, cabin = RULES if self.road_model == "rules" else read_road_config(self.road_model), self.cabin_model
+        in_cabin = zip(cabin.labels, cabin.thresholds, strict=True)
+        return {
+            "road": dict(zip(road.labels, road.thresholds, strict=True)),
+            "cabin": {label: usual for label, usual in in_cabin if label not in cabin.normal_labels},
+        }
+
+    @cached_property
+    def models(self) -> dict[Camera, tuple[str, str]]:
+        """The name of each camera's model, by which it can be loaded from any folder, and its digest."""
+        road, cabin = self.road_model or "agents", self.cabin_model
+        if road not in ("agents", "rules"):
+            road = str(Path(road).resolve())
+        if isinstance(cabin, DescribedModel):
+            return {"road": (road, road_model_digest(road)), "cabin": (NAME, cabin.fingerprint[:16])}
+        return {"road": (road, road_model_digest(road)), "cabin": (str(cabin.folder.resolve()), _digest(cabin.folder))}
+
+    def digests(self, limits: Thresholds) -> dict[str, str]:
+        detector = self.detector or DEFAULT_DETECTOR
+        boxes = source_stamps(detector) or detector
+        road = [self.models["road"][1], digest(Path(self.given.path)) if self.given else boxes]
+        if self.road_model != "rules" and read_road_config(self.road_model).architecture != "agents":
+            # A whole-frame model needs the pictures to say who acted, so it has to know when events are raised.
+            policy = limits.policy
+            road.append(
+                repr((sorted(limits.road.items()), policy.confirm_steps, policy.release_share, policy.rejoin_s))
+            )
+        return {
+            "road": stamp(_RECIPE, self.traffic, road),
+            "cabin": stamp(_RECIPE, self.traffic == "left", self.models["cabin"][1], boxes, self.driver_side),
+        }
+
+
+def road_model_digest(name: str) -> str:
+    return name if name == "rules" else _digest(road_model_folder(name))
+
+
+def _digest(folder: Path) -> str:
+    return stamp(digest(folder / CONFIG_FILE), digest(folder / WEIGHTS_FILE))

@@ -1,0 +1,1 @@
+"""From the saved measurements of single files to trips and their events."""

@@ -1,0 +1,1 @@
+"""Learning from what a reviewer made of a report."""
