@@ -21,9 +21,9 @@ def data_folder() -> Path:
     return Path(folder)
 
 
-def run_measured(command: list[str | Path]) -> dict[str, float]:
+def run_measured(command: list[str | Path], is_afresh: bool = True) -> dict[str, float]:
     """Wall time, CPU time and peak memory of a command that must succeed."""
-    if "analyze" in command:  # or it would find its work done
+    if is_afresh and "analyze" in command:  # or it would find its work done
         shutil.rmtree(command[command.index("--out") + 1], ignore_errors=True)
     start_s = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)

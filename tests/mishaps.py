@@ -1,4 +1,4 @@
-"""Stops a scripted run on `card` at each file that it finishes, in turn, and checks what is left and what a rerun gives.
+"""Stops a scripted run on `card` at each file that it finishes in turn, and checks what is left and its rerun.
 
     python mishaps.py kill|full
 

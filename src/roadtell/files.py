@@ -28,7 +28,8 @@ def atomic_path(path: Path) -> Iterator[Path]:
 def remove_scratch(folder: Path) -> None:
     """What a killed run left of files that it was writing. Only for a folder that is held."""
     for path in folder.glob(f".{'[0-9a-f]' * 32}*"):
-        path.unlink()
+        if path.is_file():
+            path.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -33,17 +33,33 @@ def on_the_trips_clock(results):
 @pytest.mark.parametrize(
     ("road", "cabin", "others"),
     [
-        ("2026_0314_081500_0042F.MP4", "2026_0314_081500_0043I.MP4", "2026_0314_081500_0044R.MP4 2026_0314_081500_0045T.MP4 2026_0314_091500_0046PF.MP4"),
-        ("20260314_081500_NF.mp4", "20260314_081500_NI.mp4", "20260314_081500_NR.mp4 20260314_081500_NO.mp4 20260314_091500_PF.mp4"),
-        ("260314_081500_042_FH.MP4", None, "260314_081500_042_FL.MP4 260314_081500_042_RH.MP4 260314_081500_042_BH.MP4"),
+        (
+            "2026_0314_081500_0042F.MP4",
+            "2026_0314_081500_0043I.MP4",
+            "2026_0314_081500_0044R.MP4 2026_0314_081500_0045T.MP4 2026_0314_091500_0046PF.MP4",
+        ),
+        (
+            "20260314_081500_NF.mp4",
+            "20260314_081500_NI.mp4",
+            "20260314_081500_NR.mp4 20260314_081500_NO.mp4 20260314_091500_PF.mp4",
+        ),
+        (
+            "260314_081500_042_FH.MP4",
+            None,
+            "260314_081500_042_FL.MP4 260314_081500_042_RH.MP4 260314_081500_042_BH.MP4",
+        ),
         ("GRMN0042.MP4", None, "GRMN0042.GLV"),
         ("20260314_081500_0042_N_A.MP4", "20260314_081500_0042_N_B.MP4", "20260314_081500_0042_N_C.MP4"),
-        ("NO20260314-081500-000042F.MP4", "NO20260314-081500-000042I.MP4", "NO20260314-081500-000042B.MP4 NO20260314-081500-000042R.MP4 LA20260314-091500-000043F.MP4"),
+        (
+            "NO20260314-081500-000042F.MP4",
+            "NO20260314-081500-000042I.MP4",
+            "NO20260314-081500-000042B.MP4 NO20260314-081500-000042R.MP4 LA20260314-091500-000043F.MP4",
+        ),
         ("REC_2026_03_14_08_15_00_F.MP4", None, "REC_2026_03_14_08_15_00_R.MP4"),
         ("2026-03-14_08-15-00-front.mp4", None, "2026-03-14_08-15-00-back.mp4 2026-03-14_08-15-00-left_repeater.mp4"),
         ("holiday.mov", None, "GL010042.LRV"),
     ],
-)  # fmt: skip
+)
 def test_each_makes_front_and_cabin_are_analysed_and_the_rest_is_skipped_with_a_reason(road, cabin, others, capsys):
     wanted, source = [name for name in (road, cabin) if name], encode(Path("card/source.mp4"), 30)
     for name in (*wanted, *others.split()):
@@ -69,7 +85,11 @@ def test_a_small_copy_serves_when_it_is_all_there_is_and_a_named_file_can_be_ins
 
 @pytest.mark.parametrize(("first_s", "overlap_s"), [(4, 0), (4.5, 0), (4.9, 0), (4.5, 0.7), (4, 2), (5, 1.2)])
 def test_a_manoeuvre_across_a_boundary_is_the_one_event_that_it_is_in_one_file(script, first_s, overlap_s):
-    script.road = [(range(90, 200), "cutting", 0.9), (range(100, 130), "lane_change", 0.8), (range(270, 290), "cutting", 0.9)]  # fmt: skip
+    script.road = [
+        (range(90, 200), "cutting", 0.9),
+        (range(100, 130), "lane_change", 0.8),
+        (range(270, 290), "cutting", 0.9),
+    ]
     whole = roadtell.analyze(blackvue("whole", 0, 10))
     blackvue("card", 0, first_s), blackvue("card", first_s - overlap_s, 10 - first_s + overlap_s)
     results = roadtell.analyze("card")
@@ -111,8 +131,15 @@ def test_files_of_no_known_make_are_joined_by_the_time_in_their_names_or_inside_
     for number in range(2):
         encode(Path(f"a/2026051113401{2 * number}_07364{number}A.TS"), first=60 * number)
         made = {"creation_time": f"2026-03-14T08:15:0{2 * number}Z"}
-        encode(Path(f"b/GRMN004{number}.MP4"), first=60 * number, prepare=lambda one, made=made: one.container.metadata.update(made))  # fmt: skip
-        encode(Path(f"c/cut{number}00.mp4"), prepare=lambda one: one.container.metadata.update(creation_time="2026-03-14T08:15:00Z"))  # fmt: skip
+        encode(
+            Path(f"b/GRMN004{number}.MP4"),
+            first=60 * number,
+            prepare=lambda one, made=made: one.container.metadata.update(made),
+        )
+        encode(
+            Path(f"c/cut{number}00.mp4"),
+            prepare=lambda one: one.container.metadata.update(creation_time="2026-03-14T08:15:00Z"),
+        )
     results = roadtell.analyze(["a", "b", "c"])
     assert [trip.duration_s for trip in results.trips] == [4, 4, 2, 2] and not results.skipped
     assert [one.time for one in results.events[:2]] == ["2026-05-11T13:40:11", "2026-03-14T08:15:01"]
@@ -128,6 +155,27 @@ def test_locked_copies_count_once_even_after_the_loop_has_overwritten_what_they_
     Path(first).unlink(), Path(second).unlink(), blackvue("card", 20)
     roadtell.analyze("card", "out", report=False)
     assert len(roadtell.read_results("out/events.json").events) == 1
+
+
+def test_a_locked_copy_that_was_analysed_before_its_card_counts_once_with_it(script):
+    script.road = [(range(100, 140), "cutting", 0.9)]
+    blackvue("card", 0), blackvue("card", 4), blackvue("card/RO", 2, 4, "EF")
+    assert len(roadtell.analyze("card/RO", "out").events) == 1
+    for _ in range(2):
+        results = roadtell.analyze("card", "out")
+        assert results == roadtell.analyze("card", "out") and len(results.events) == len(results.trips) == 1
+    assert len(script.measured) == 3
+
+
+@pytest.mark.parametrize(("ending", "named_s", "length_s"), [("NF", 1, 6), ("EF", 2, 4), ("NF", 3, 8), ("EF", 0, 8)])
+def test_other_footage_with_the_same_time_from_a_clock_that_was_reset_is_never_taken_for_a_copy(
+    script, ending, named_s, length_s
+):
+    script.road = [(range(100, 140), "cutting", 0.9), (range(620, 660), "lane_change", 0.9)]
+    blackvue("card", 0, 8), blackvue("card", 20, length_s, ending, named_s=named_s)
+    results = roadtell.analyze("card", "out", report=False)
+    assert (len(results.trips), len(results.events), results.skipped) == (2, 2, [])
+    assert roadtell.analyze("card", "out", report=False) == results and len(script.measured) == 2
 
 
 def test_a_locked_clip_that_was_moved_or_is_the_only_whole_copy_takes_its_place_in_the_trip(script):
@@ -150,7 +198,7 @@ def test_leaving_out_copies_loses_no_footage_and_keeps_none_that_another_file_ha
         Segment(Input(str(number)), length_s, START + timedelta(seconds=start_s), "front", is_locked, True)
         for number, (start_s, length_s, is_locked) in enumerate(files)
     ]
-    streams, copies = in_streams(segments, ())
+    streams, copies = in_streams(segments, (), lambda one, other: True)
     kept = [one for stream in streams for one in stream]
     assert len(kept) + len(copies) == len(segments)
     assert len({one.span_s for one in kept}) == len(kept)

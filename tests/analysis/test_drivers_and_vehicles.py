@@ -13,15 +13,18 @@ def names(results):
 
 
 def test_names_come_from_folders_or_the_call_and_stay_until_others_are_given(script):
-    blackvue("fleet/van 1/Åsa/DCIM", 0, 1), blackvue("fleet/van 2", 0, 1)
-    expected = [("Åsa", "van 1"), (None, "van 2")]
+    blackvue("fleet/van 1/förare 1/DCIM", 0, 1), blackvue("fleet/van 2", 0, 1)
+    expected = [("förare 1", "van 1"), (None, "van 2")]
     assert names(roadtell.analyze("fleet", "out", folders="vehicle/driver", report=False)) == expected
     assert names(roadtell.analyze("fleet", "out", report=False)) == expected
-    roadtell.analyze("fleet/van 2", "out", driver="=Bo", report=False)
-    assert [(trip.driver, trip.vehicle) for trip in roadtell.read_results("out/events.json").trips] == [expected[0], ("=Bo", "van 2")]  # fmt: skip
-    assert ",'=Bo,van 2," in Path("out/events.csv").read_text() and len(script.measured) == 2
-    Path("t.csv").write_text("folder,driver\nvan 1,Cy\n")
-    assert names(roadtell.rebuild("out", drivers="t.csv", report=False)) == [("Cy", "van 1"), ("=Bo", "van 2")]
+    roadtell.analyze("fleet/van 2", "out", driver="=D2", report=False)
+    assert [(trip.driver, trip.vehicle) for trip in roadtell.read_results("out/events.json").trips] == [
+        expected[0],
+        ("=D2", "van 2"),
+    ]
+    assert ",'=D2,van 2," in Path("out/events.csv").read_text() and len(script.measured) == 2
+    Path("t.csv").write_text("folder,driver\nvan 1,D3\n")
+    assert names(roadtell.rebuild("out", drivers="t.csv", report=False)) == [("D3", "van 1"), ("=D2", "van 2")]
     with pytest.raises(UsageError, match="vehicle/driver"):
         roadtell.analyze("fleet", folders="car")
 
@@ -40,30 +43,30 @@ def named(tmp_path):
 @pytest.mark.parametrize(
     "table",
     [
-        "path,driver,vehicle\nvan1,Al,V1\nvan,No,No\nvan10,No,No",
-        "\ufeffOur cards\r\n\r\nVehicle name;Driver;Folder\r\nV1;Al;cards\\VAN1\\\r\n;;\r\n",
-        "file\tdriver\tvehicle\nvan1/dcim/a\tAl\t\nvan1\tNo\tV1",
-        "folder,vehicle,driver,from,to\nvan1,V1,,,\n,V1,Al,2026-03-04 08:00,2026-03-04 09:00\n,V2,No,2026-03-04,",
-        "driver,vehicle,from,to\nAl,V1,2026-03-01,2026-03-04\nNo,V1,2026-03-05,",
-        "driver,vehicle,from,to\nAl,V1,4.3.2026,4.3.2026\nNo,V1,3.4.2026,",
-        "driver,vehicle,from,to\nAl,V1,04/03/2026,14/03/2026",
-        "driver,vehicle,from,to\nAl,V1,3/4/26 8:00 AM,3/14/26 5:00 PM",
-        'driver,vehicle,from,to\nAl,V1,4 Mar 2026,"March 4, 2026"\nNo,V1,2026/04/03,',
+        "path,driver,vehicle\nvan1,D1,V1\nvan,No,No\nvan10,No,No",
+        "\ufeffOur cards\r\n\r\nVehicle name;Driver;Folder\r\nV1;D1;cards\\VAN1\\\r\n;;\r\n",
+        "file\tdriver\tvehicle\nvan1/dcim/a\tD1\t\nvan1\tNo\tV1",
+        "folder,vehicle,driver,from,to\nvan1,V1,,,\n,V1,D1,2026-03-04 08:00,2026-03-04 09:00\n,V2,No,2026-03-04,",
+        "driver,vehicle,from,to\nD1,V1,2026-03-01,2026-03-04\nNo,V1,2026-03-05,",
+        "driver,vehicle,from,to\nD1,V1,4.3.2026,4.3.2026\nNo,V1,3.4.2026,",
+        "driver,vehicle,from,to\nD1,V1,04/03/2026,14/03/2026",
+        "driver,vehicle,from,to\nD1,V1,3/4/26 8:00 AM,3/14/26 5:00 PM",
+        'driver,vehicle,from,to\nD1,V1,4 Mar 2026,"March 4, 2026"\nNo,V1,2026/04/03,',
     ],
 )
 def test_a_table_names_by_path_or_by_time_however_it_was_saved(named, table):
-    assert named(table) == ("Al", "V1")
+    assert named(table) == ("D1", "V1")
 
 
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        ("driver,from\nAl,3/4/2026", "line 2: '3/4/2026' could have its day or its month first"),
-        ("driver,from\nAl,March", "line 2: 'March' is no date"),
-        ("driver,from\nAl,46085", "line 2: '46085' is no date"),
-        ("driver,from,to\nAl,2026-03-04,2026-03-01", "line 2: it ends before it starts"),
-        ("driver,path\nAl,", "line 2: it does not say which videos"),
-        ("who,where\nAl,van1", "no header found"),
+        ("driver,from\nD1,3/4/2026", "line 2: '3/4/2026' could have its day or its month first"),
+        ("driver,from\nD1,March", "line 2: 'March' is no date"),
+        ("driver,from\nD1,46085", "line 2: '46085' is no date"),
+        ("driver,from,to\nD1,2026-03-04,2026-03-01", "line 2: it ends before it starts"),
+        ("driver,path\nD1,", "line 2: it does not say which videos"),
+        ("who,where\nD1,van1", "no header found"),
     ],
 )
 def test_a_table_that_is_unclear_says_why(named, table, message):
@@ -72,4 +75,4 @@ def test_a_table_that_is_unclear_says_why(named, table, message):
 
 
 def test_a_rota_says_nothing_of_a_video_with_no_time(named):
-    assert named("driver,from\nAl,2026-03-01", started=None) == (None, None)
+    assert named("driver,from\nD1,2026-03-01", started=None) == (None, None)

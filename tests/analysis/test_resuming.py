@@ -28,7 +28,7 @@ def files(folder):
     }
 
 
-def test_a_rerun_measures_nothing_loads_nothing_and_writes_nothing_but_the_labels_for_cvat(script):
+def test_a_rerun_measures_nothing_loads_nothing_and_writes_nothing(script):
     inputs = files("card")
     first = roadtell.analyze("card", "out", export="vtt,mot")
     written, script.loads, script.measured = files("out"), [], []
@@ -77,7 +77,10 @@ def test_one_relative_path_from_two_working_folders_is_two_videos(monkeypatch, t
         encode(tmp_path / folder / "a.mp4", 90, first=120 * number)
         monkeypatch.chdir(tmp_path / folder)
         roadtell.analyze("a.mp4", tmp_path / "out", report=False)
-    assert [one.video for one in read_results(tmp_path / "out/events.json").events] == [str(tmp_path / "monday/a.mp4"), "a.mp4"]  # fmt: skip
+    assert [one.video for one in read_results(tmp_path / "out/events.json").events] == [
+        str(tmp_path / "monday/a.mp4"),
+        "a.mp4",
+    ]
 
 
 def test_a_file_that_has_grown_replaces_its_beginning():
@@ -92,7 +95,8 @@ def test_a_file_that_has_grown_replaces_its_beginning():
 
 def test_results_inside_the_card_are_not_taken_for_footage():
     first = roadtell.analyze("card", "card/results", export="mp4")
-    assert roadtell.analyze("card", "card/results") == first
+    assert roadtell.analyze("card", "card/results") == first == roadtell.analyze("card", "elsewhere")
+    assert len(roadtell.analyze(shutil.copytree("card", "clips", ignore=lambda *_: ["results"]), ".").videos) == 3
 
 
 def test_thresholds_rebuild_the_events_with_no_video_and_stay_with_the_folder(script, capsys):
@@ -108,7 +112,11 @@ def test_thresholds_rebuild_the_events_with_no_video_and_stay_with_the_folder(sc
     back = roadtell.rebuild("out")
     assert back.events[:2] == first.events and len(back.events) == 3
     assert files("out/clips").items() >= clips.items()
-    assert all(path.relative_to("out").as_posix() in Path("out/report.html").read_text() for path in clips if path.suffix == ".mp4")  # fmt: skip
+    assert all(
+        path.relative_to("out").as_posix() in Path("out/report.html").read_text()
+        for path in clips
+        if path.suffix == ".mp4"
+    )
 
 
 def test_thresholds_that_someone_wrote_into_the_folder_are_not_lost_to_others():
@@ -142,7 +150,10 @@ def test_verdicts_are_gathered_and_outlive_a_file_that_is_saved_over_them():
     save("out/verdicts.json", results.events[1], "dismissed", "2026-03-15T11:00:00Z")
     save("out/verdicts (1).json", results.events[1], "confirmed", "2026-03-15T09:00:00Z")
     roadtell.analyze("card", "out", traffic="left")
-    assert [one["verdict"] for one in json.loads(Path("out/verdicts.json").read_text())["verdicts"]] == ["confirmed", "dismissed"]  # fmt: skip
+    assert [one["verdict"] for one in json.loads(Path("out/verdicts.json").read_text())["verdicts"]] == [
+        "confirmed",
+        "dismissed",
+    ]
     Path("out/verdicts.json").write_text("{")
     with pytest.raises(UsageError, match="not the verdicts of a report"):
         roadtell.rebuild("out")
@@ -165,6 +176,17 @@ def test_lost_files_of_the_folder_are_made_again(script):
     script.measured.clear()
     assert roadtell.analyze("card", "out") == first == read_results("out/events.json")
     assert len(script.measured) == 1 and len(list(Path("out/clips").glob("*/*.mp4"))) == 2
+
+
+def test_damaged_steps_are_named_and_can_be_deleted_without_losing_the_events(card):
+    first = roadtell.analyze("card", "out", report=False)
+    (steps := Path("out", first.videos[2].steps)).write_bytes(steps.read_bytes()[:500])
+    Path("out/thresholds.toml").write_text("[policy]\nrejoin_s = 1\n")
+    with pytest.raises(roadtell.RoadtellError, match=f"{steps.name}: the saved steps cannot be read"):
+        roadtell.rebuild("out", report=False)
+    steps.unlink()
+    assert roadtell.rebuild("out", report=False).events == first.events
+    assert roadtell.analyze("card", "out", report=False).videos == first.videos
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it kills forks of one process")

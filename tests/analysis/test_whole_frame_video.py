@@ -76,7 +76,7 @@ def test_analyze_scores_as_in_training_and_finds_the_actor(model, features, clip
     assert (event.start_s, event.end_s) == pytest.approx((7, 10), abs=0.6)
     assert {one.agent.id for one in event.influences} == {ACTOR, *BYSTANDERS}
     assert roadtell.read_results(tmp_path / "events.json").events == [event]
-    assert "Without each vehicle" in (tmp_path / "report.html").read_text()
+    assert f'"influences":[["car",{event.agent.id},' in (tmp_path / "report.html").read_text()
     rows = list(csv.DictReader((tmp_path / "scores" / "6.csv").read_text().splitlines()))
     expected = [scores[1] for scores in roadtell.load_model(model).stream(np.load(features / "features" / "6.npy"))]
     np.testing.assert_allclose([float(row["odd_move"]) for row in rows], expected, atol=1e-4)

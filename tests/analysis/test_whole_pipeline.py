@@ -11,7 +11,10 @@ import numpy as np
 import pytest
 
 import roadtell
+from roadtell.analysis.road_monitor import RoadModels, RoadMonitor
 from roadtell.assets import DEMO_VIDEO
+from roadtell.events.policy import Policy
+from roadtell.events.results import plain_event
 from roadtell.video.reader import VideoReader
 from roadtell.video.writer import write_video
 from stories import STORIES
@@ -77,6 +80,36 @@ def test_the_demo_drive_is_told_as_it_was_scripted(first_run):
     assert (cut.agent.id, cut.target, passed.target) == (passed.agent.id, "ego", "ego")
     assert passed.peak_s < 4.4 < cut.peak_s < 6.5
     assert cut.severity == "warning" and cut.influences[0].agent == cut.agent
+
+
+def test_events_from_saved_steps_are_those_of_the_live_stream_with_the_same_rankings():
+    models, live = RoadModels.load(None, None, need_detector=True), []
+    with VideoReader(DEMO_VIDEO) as video:
+        size, model = (video.width, video.height), models.behaviour
+        monitor, policy = (
+            RoadMonitor(models, *size, "auto"),
+            Policy(str(DEMO_VIDEO), model.labels, model.thresholds, size),
+        )
+        for frame in video.frames(monitor.judge.rate_hz, monitor.judge.pixels):
+            live += [
+                event for step in monitor.update(frame) for event in policy.update(step.scene, step.vehicle_scores)
+            ]
+    live = sorted(map(plain_event, live + policy.finish()), key=lambda event: event.start_s)
+    assert [replace(event, id=None) for event in roadtell.analyze(DEMO_VIDEO, camera="road").events] == live
+
+
+def test_the_demo_cut_in_two_during_its_cut_in_is_told_as_it_is_whole(tmp_path):
+    with VideoReader(DEMO_VIDEO) as video:
+        pictures = [frame.image for frame in video.frames(10, 640 * 360)][:90]
+    write_video(tmp_path / "whole.mp4", pictures, 10, crf=0)
+    write_video(tmp_path / "card/20260314_081500_NF.mp4", pictures[:46], 10, crf=0)
+    write_video(tmp_path / "card/20260314_081504_NF.mp4", pictures[40:], 10, crf=0)
+    whole, card = (roadtell.analyze(tmp_path / name, camera="road") for name in ("whole.mp4", "card"))
+    assert card.videos[1].trip_s == 4 and len(card.events) == len(whole.events) == 3
+    for one, other in zip(whole.events, card.events, strict=True):
+        at_s = 4 * (other.video == card.videos[1].path)
+        assert (one.label, one.severity, one.agent.box_xyxy) == (other.label, other.severity, other.agent.box_xyxy)
+        assert (one.start_s, one.end_s) == pytest.approx((other.start_s + at_s, other.end_s + at_s), abs=0.21)
 
 
 def test_scores_use_nothing_that_comes_later(tmp_path):

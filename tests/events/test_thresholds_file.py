@@ -63,7 +63,9 @@ def test_any_thresholds_are_written_as_they_are_read(read, road, cabin, steps, g
     assert read(as_toml(thresholds, {})) == thresholds
 
 
-@pytest.mark.parametrize(("headway_s", "closing_mps", "expected"), [(0.9, -1, "warning"), (0.9, -3, "info"), (0.5, -3, "warning")])  # fmt: skip
+@pytest.mark.parametrize(
+    ("headway_s", "closing_mps", "expected"), [(0.9, -1, "warning"), (0.9, -3, "info"), (0.5, -3, "warning")]
+)
 def test_a_cut_in_that_pulls_away_is_forgiven_unless_it_was_very_close(headway_s, closing_mps, expected):
     evidence = {"gap_m": 11, "headway_s": headway_s, "closing_mps": closing_mps}
     assert severity("cutting", evidence, True, SeverityLimits()) == expected

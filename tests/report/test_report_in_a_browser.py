@@ -22,7 +22,7 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 
 @pytest.fixture(scope="module")
 def fleet(tmp_path_factory):
-    """Al: a cut-in while on the phone, a lane change and hard braking. Bo, a week later: a cut-in and a dark stretch."""
+    """D1: a cut-in while on the phone, a lane change and hard braking. D2, a week on: a cut-in, and darkness."""
     root = tmp_path_factory.mktemp("fleet")
     with pytest.MonkeyPatch.context() as patch:
         (script := Script()).install(patch.setattr)
@@ -33,10 +33,10 @@ def fleet(tmp_path_factory):
         ]
         script.dark, script.on_the_phone = range(690, 720), range(100, 220)
         for start_s in (0, 6):
-            blackvue(root / "cards/Al", start_s, 6), blackvue(root / "cards/Al", start_s, 6, "NI")
-        write_gpx(root / "cards/Al/day.gpx", [20] * 7 + [15.5, 11, 6.5] + [5] * 5)
-        blackvue(root / "cards/Bo", 20, start=START + timedelta(days=7)), blackvue(root / "cards/Bo", 20, 1, "NR")
-        (root / "cards/Bo/empty.mp4").touch()
+            blackvue(root / "cards/D1", start_s, 6), blackvue(root / "cards/D1", start_s, 6, "NI")
+        write_gpx(root / "cards/D1/day.gpx", [20] * 7 + [15.5, 11, 6.5] + [5] * 5)
+        blackvue(root / "cards/D2", 20, start=START + timedelta(days=7)), blackvue(root / "cards/D2", 20, 1, "NR")
+        (root / "cards/D2/empty.mp4").touch()
         roadtell.analyze(root / "cards", root / "out #1", folders="driver", export="vtt")
     return root / "out #1"
 
@@ -85,8 +85,11 @@ def test_the_top_has_hours_gaps_and_rates_with_ours_apart_from_theirs(visit, fle
 
 def test_drivers_have_rates_and_a_bar_for_each_week_that_they_drove(visit, fleet):
     table = visit(fleet).locator("table[data-role=driver]")
-    assert [(row[0], *row[-2:]) for row in rows(table)] == [("Al", "600", "300"), ("Bo", "0", "1,200")]
-    assert table.locator("svg").first.get_attribute("aria-label") == "Week of 9 Mar 2026: 600 an hour. Week of 16 Mar 2026: no footage"  # fmt: skip
+    assert [(row[0], *row[-2:]) for row in rows(table)] == [("D1", "600", "300"), ("D2", "0", "1,200")]
+    assert (
+        table.locator("svg").first.get_attribute("aria-label")
+        == "Week of 9 Mar 2026: 600 an hour. Week of 16 Mar 2026: no footage"
+    )
 
 
 def test_a_clip_plays_across_its_files_with_the_cabin_beside_it_and_the_drawings_follow(visit, fleet):
@@ -99,7 +102,9 @@ def test_a_clip_plays_across_its_files_with_the_cabin_beside_it_and_the_drawings
     for video in page.locator("#detail video").all():
         expect(video).to_have_js_property("videoWidth", 160)
         assert video.evaluate("video => video.duration") == pytest.approx(8, abs=0.1)
-        assert video.evaluate("video => new Promise(done => video.ontimeupdate = () => video.currentTime > 0.3 && done(true))")  # fmt: skip
+        assert video.evaluate(
+            "video => new Promise(done => video.ontimeupdate = () => video.currentTime > 0.3 && done(true))"
+        )
     assert page.locator("#detail video").count() == 2 and actor.is_visible()
     assert page.locator("#detail .now").get_attribute("transform") != at_peak
 
@@ -129,9 +134,9 @@ def test_filters_order_search_and_links(visit, fleet):
         "Our vehicle braked hard",
         cut_in,
     ]
-    page.select_option("[name=group]", "to_us"), page.select_option("[name=driver]", "Bo")
+    page.select_option("[name=group]", "to_us"), page.select_option("[name=driver]", "D2")
     assert sentences(page) == [cut_in]
-    page.click("text=Clear"), page.fill("[name=words]", "AL lane")
+    page.click("text=Clear"), page.fill("[name=words]", "d1 LANE")
     assert sentences(page) == [lane_change]
     link = page.locator("#detail a", has_text="Link").get_attribute("href")
     page.fill("[name=words]", "nothing like it")
@@ -223,7 +228,8 @@ def test_the_browser_reads_our_webvtt_and_plays_the_annotated_video(chromium, sc
     cues = page.evaluate(
         """text => new Promise(done => {
             const track = Object.assign(document.createElement("track"), {src: URL.createObjectURL(new Blob([text]))});
-            track.onload = () => done([...track.track.cues].map(cue => [cue.startTime, cue.getCueAsHTML().textContent]));
+            const plain = cue => [cue.startTime, cue.getCueAsHTML().textContent];
+            track.onload = () => done([...track.track.cues].map(plain));
             document.querySelector("video").append(track);
             track.track.mode = "hidden";
         })""",

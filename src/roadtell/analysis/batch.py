@@ -17,7 +17,7 @@ from roadtell.analysis.review.publishing import Publisher, Wishes
 from roadtell.analysis.run import Run
 from roadtell.analysis.scenes import Traffic
 from roadtell.analysis.settings import Settings
-from roadtell.analysis.store.folder import CLIPS, EXPORTS, open_output
+from roadtell.analysis.store.folder import open_output
 from roadtell.analysis.trips.crew import Crew
 from roadtell.arguments import StrPath, as_text, check_choice, listed, refuse_options
 from roadtell.cabin.loading import load_cabin_model
@@ -96,7 +96,7 @@ def analyze(
     check_choice("traffic", traffic, get_args(Traffic))
     check_choice("driver side", driver_side, get_args(Side))
     named, activities = [os.fspath(path) for path in listed(path_or_paths)], listed(activities)
-    if not (inputs := find_inputs(named, [] if out is None else [Path(out, CLIPS), Path(out, EXPORTS)])):
+    if not (inputs := find_inputs(named)):
         raise UsageError("no videos were given")
     skipped = unwanted([item for item in inputs if item.root or camera == "auto"])
     wanted = [item for item in inputs if item.path not in skipped]

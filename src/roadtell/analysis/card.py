@@ -2,7 +2,7 @@
 
 from bisect import bisect, insort
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Self
 
 from roadtell.analysis.inputs import Input, placed
+from roadtell.analysis.sameness import SLACK_S, shows_the_same
 from roadtell.analysis.store.records import Entry
 from roadtell.errors import RoadtellError
 from roadtell.video.container import read_header
 from roadtell.video.makes import LOCKED_FOLDERS, PARKED_FOLDERS, PROXY_SUFFIXES, recognise
 from roadtell.video.names import channel, start_time, stream_key
 
-COPY = "a copy of footage that is in"
-SLACK_S = 1.5  # a name's time is cut to the second, and a camera takes a moment to open the next file
-MAX_OVERLAP_S = 3.5  # of files whose make is not known; any more, and they are not one camera's
+COPY = "a copy of other footage"
+MAX_OVERLAP_S = 3.5  # between one file and the next; any more has to show in their pictures
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Segment:
     started: datetime | None = None
     stream: str | None = None
     is_locked: bool = False
-    may_repeat: bool = False  # its name leaves no doubt that a file of the same time in its stream is the same footage
+    may_repeat: bool = False  # its name says that a file of the same time in its stream should be the same footage
 
     @classmethod
     def of(cls, item: Input, entry: Entry | None) -> Self:
@@ -59,12 +59,24 @@ class Segment:
         return start_s, start_s + self.duration_s
 
     def starts_after_s(self, before: Entry) -> float | None:
-        """When it starts by the clock of the video before it, if it carries on from that one with no break."""
+        """When it starts by the clock of the video before it, if their names say that it carries on from that one."""
         if self.started is None or before.started is None:
             return None
         at_s = (self.started - before.started).total_seconds()
-        overlap_s = before.video.duration_s - at_s
-        return at_s if at_s > 0 and overlap_s >= -SLACK_S and (self.may_repeat or overlap_s <= MAX_OVERLAP_S) else None
+        fits = before.video.duration_s - at_s >= -SLACK_S and (self.may_repeat or _is_next(at_s, before))
+        return at_s if fits else None
+
+    def carries_on_from(self, before: Entry, at_s: float) -> bool:
+        shared_s = min(before.video.duration_s - at_s, self.duration_s)
+        return _is_next(at_s, before) or shows_the_same(
+            self.item.path, shared_s / 2, before.video.path, at_s + shared_s / 2
+        )
+
+    def repeats(self, other: "Segment") -> bool:
+        """Going by a picture from the time that they share."""
+        (start_s, end_s), (other_start_s, other_end_s) = self.span_s, other.span_s
+        middle_s = (max(start_s, other_start_s) + min(end_s, other_end_s)) / 2
+        return shows_the_same(self.item.path, middle_s - start_s, other.item.path, middle_s - other_start_s)
 
 
 def unwanted(inputs: Sequence[Input]) -> dict[str, str]:
@@ -84,41 +96,50 @@ def unwanted(inputs: Sequence[Input]) -> dict[str, str]:
     return reasons
 
 
-def in_streams(segments: Iterable[Segment], were_copies: Collection[str]) -> tuple[list[list[Segment]], dict[str, str]]:
-    """Each camera's files in order of time, and the reasons for leaving out those that only repeat others.
+def in_streams(
+    segments: Iterable[Segment], were_copies: Collection[str], repeats: Callable[[Segment, Segment], bool]
+) -> tuple[list[list[Segment]], dict[str, Segment | None]]:
+    """Each camera's files in order of time; and by path those that only repeat others, each with one of those.
 
     `were_copies` stay so once the loop has overwritten what they repeat, since that has been analysed.
     """
     streams: dict[str, list[Segment]] = defaultdict(list)
     for segment in segments:
         streams[segment.stream or segment.item.path].append(segment)
-    copies = {path: reason for own in streams.values() for path, reason in _copies(own)}
+    copies: dict[str, Segment | None] = {}
     kept = []
     for own in streams.values():
         oldest_s = min((one.span_s[0] for one in own if not one.is_locked), default=float("inf"))
-        gone = {one.item.path for one in own if one.item.path in were_copies and one.span_s[0] < oldest_s}
-        copies |= dict.fromkeys(gone - copies.keys(), f"{COPY} an earlier run's files")
+        copies |= {one.item.path: None for one in own if one.item.path in were_copies and one.span_s[0] < oldest_s}
+        copies |= dict(_copies([one for one in own if one.duration_s and one.item.path not in copies], repeats))
         kept.append(sorted((one for one in own if one.item.path not in copies), key=lambda one: one.span_s))
     return kept, copies
 
 
-def _copies(stream: Sequence[Segment]) -> Iterator[tuple[str, str]]:
-    kept: list[tuple[float, float, str]] = []
-    candidates = [one for one in stream if one.duration_s]
-    longest_s = max((one.duration_s for one in candidates), default=0)
-    for one in sorted(candidates, key=lambda one: (one.is_locked, -one.duration_s)):
+def _copies(stream: Sequence[Segment], repeats: Callable[[Segment, Segment], bool]) -> Iterator[tuple[str, Segment]]:
+    kept: list[tuple[float, float, int]] = []
+    longest_s = max((one.duration_s for one in stream), default=0)
+    for place, one in sorted(enumerate(stream), key=lambda item: (item[1].is_locked, -item[1].duration_s)):
         start_s, end_s = one.span_s
-        near = kept[bisect(kept, (start_s - longest_s,)) : bisect(kept, (end_s,))]
-        near, reached_s, missing_s = [other for other in near if other[1] > start_s], start_s, 0.0
-        for other_start_s, other_end_s, _ in [*near, (end_s, end_s, "")]:
+        near = [
+            other for other in kept[bisect(kept, (start_s - longest_s,)) : bisect(kept, (end_s,))] if other[1] > start_s
+        ]
+        reached_s, missing_s = start_s, 0.0
+        for other_start_s, other_end_s, _ in [*near, (end_s, end_s, 0)]:
             # Between two files, a gap this short is only in their names.
             if (gap_s := other_start_s - reached_s) > (SLACK_S if start_s < reached_s and other_start_s < end_s else 0):
                 missing_s += gap_s
             reached_s = max(reached_s, other_end_s)
         if one.may_repeat and missing_s <= min(SLACK_S, one.duration_s / 4):
-            yield one.item.path, f"{COPY} {near[0][2]}"
-        else:
-            insort(kept, (start_s, end_s, one.item.path))
+            original = stream[max(near, key=lambda other: min(other[1], end_s) - max(other[0], start_s))[2]]
+            if repeats(one, original):
+                yield one.item.path, original
+                continue
+        insort(kept, (start_s, end_s, place))
+
+
+def _is_next(at_s: float, before: Entry) -> bool:
+    return at_s > 0 and before.video.duration_s - at_s <= MAX_OVERLAP_S
 
 
 def _moment(path: Path) -> tuple[str, datetime | None]:

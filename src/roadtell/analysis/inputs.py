@@ -1,7 +1,7 @@
 """From the paths that the user gave to the files to analyse."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,21 +26,18 @@ def placed(path: str) -> Path:
     return Path(identity(Path(path).parent), Path(path).name)
 
 
-def find_inputs(paths: Iterable[str | os.PathLike[str]], left_out: Collection[Path] = ()) -> list[Input]:
-    """Each file once, in the order given, with folders replaced by their videos in order of name.
-
-    What lies in the folders `left_out` is taken only if it is named itself.
-    """
+def find_inputs(paths: Iterable[str | os.PathLike[str]]) -> list[Input]:
+    """Each file once, in the order given, with folders replaced by their videos in order of name."""
     found: dict[str, Input] = {}
     for path in (os.fspath(path) for path in paths):
         # Unlike Path.is_dir, this neither raises nor takes an empty string for the current folder.
-        for item in _walk(path, {*map(identity, left_out)}) if os.path.isdir(path) else [Input(path)]:  # noqa: PTH112
+        for item in _walk(path) if os.path.isdir(path) else [Input(path)]:  # noqa: PTH112
             found.setdefault(identity(item.path), item)
     return list(found.values())
 
 
-def _walk(root: str, left_out: set[str]) -> list[Input]:
+def _walk(root: str) -> list[Input]:
     videos, errors = find_files(root, VIDEO_SUFFIXES | PROXY_SUFFIXES)
-    inputs = [Input(str(video), root) for video in videos if left_out.isdisjoint(map(str, placed(str(video)).parents))]
+    inputs = [Input(str(video), root) for video in videos]
     inputs += [Input(error.filename, root, error.strerror) for error in errors]
     return inputs or [Input(root, problem="the folder has no videos")]

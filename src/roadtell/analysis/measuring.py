@@ -48,11 +48,11 @@ class Measurer:
         video, record = entry.video, entry.record
         if record is None or not record.file.is_untouched() or record.settings != self._digests[video.camera]:
             return False
-        if not all((self._output.path / name).is_file() for name in (video.scores, video.tracks, video.steps) if name):
+        if not all((self._output.path / name).is_file() for name in (video.scores, video.tracks) if name):
             return False
         # Once the loop has overwritten the file before, what was measured with it is the better.
         if (lead := self._lead(segment, video.camera, (video.width, video.height), before)) and (
-            record.follows != lead[0].video.recording
+            record.named_after != lead[0].video.recording
         ):
             return False
         return self._has_camera(entry, record) and (video.camera != "road" or self._has_gps(segment, entry))
@@ -103,7 +103,9 @@ class Measurer:
         if fixes is None and entry and entry.record and camera == "road":
             fixes = entry.record.fixes  # the log has gone, and the footage is the same
         lead = self._lead(segment, camera, (reader.width, reader.height), before)
-        follows, name = lead[0].video.recording if lead else None, self._output.name_for(path, entry)
+        named_after, name = lead[0].video.recording if lead else None, self._output.name_for(path, entry)
+        lead = lead if lead and segment.carries_on_from(*lead) else None
+        follows = named_after if lead else None
         made_of = stamp(self._digests[camera], file.content, follows, plain_fixes(fixes))[:8]
         one = Pass(path, reader, self._output.path, (name, f"{name}.{made_of}"), self._progress)
         if lead and (earlier := lead[0].record):
@@ -129,7 +131,7 @@ class Measurer:
             picture_count=reader.picture_count,
             camera_was_given=settings.camera != "auto",
             stream=segment.stream,
-            is_locked=segment.is_locked and segment.may_repeat,
+            named_after=named_after,
             follows=follows,
             follows_s=(lead[1] if one.follows_s is None else one.follows_s) if lead else 0.0,
             gps_stamp=gps_stamp,

@@ -13,7 +13,8 @@ from tqdm import tqdm
 from roadtell.analysis import road_monitor
 from roadtell.analysis.cabin_monitor import CabinModels, CabinMonitor
 from roadtell.analysis.given_tracks import GivenTracks
-from roadtell.analysis.lead_in import HEAD_PICTURES, Tail, start_of_next
+from roadtell.analysis.lead_in import Tail
+from roadtell.analysis.sameness import HEAD_PICTURES, start_of_next
 from roadtell.analysis.scenes import Traffic
 from roadtell.analysis.steps import Step
 from roadtell.analysis.store.folder import SCORES, STEPS, TRACKS

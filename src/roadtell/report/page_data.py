@@ -51,7 +51,8 @@ def page_data(folder: Path, results: Results, extras: Extras) -> dict[str, Any]:
 
 def _short_names(videos: Sequence[VideoResult]) -> dict[str, str]:
     """By path: the file's name, after any of its folders that tell it from its namesakes."""
-    namesakes, names = defaultdict(list), {}
+    namesakes: dict[str, list[str]] = defaultdict(list)
+    names: dict[str, str] = {}
     for video in videos:
         namesakes[Path(video.path).name].append(video.path)
     for name, paths in namesakes.items():

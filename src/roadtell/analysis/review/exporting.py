@@ -29,11 +29,12 @@ from roadtell.files import write_json
 from roadtell.report import wording
 from roadtell.road.boxes import Boxes
 from roadtell.road.labels import HARSH_BRAKING
+from roadtell.video.finding import EXPORTS_LIST
 
 logger = logging.getLogger(__name__)
 
 SUFFIXES = {"cvat": ".cvat.xml", "openlabel": ".openlabel.json", "mot": ".mot.txt", "vtt": ".vtt", "mp4": ".mp4"}
-_CVAT_LABELS, _WRITTEN = "cvat-labels.json", ".written.json"
+_CVAT_LABELS = "cvat-labels.json"
 
 
 class Exporter:
@@ -42,7 +43,7 @@ class Exporter:
         # By file name: a digest of what it shows, and its sizes and times as written.
         self._written: dict[str, tuple[str, list[str]]] = {}
         with suppress(OSError, ValueError):
-            self._written = json.loads((self._folder / _WRITTEN).read_bytes())
+            self._written = json.loads((self._folder / EXPORTS_LIST).read_bytes())
 
     def export(self, layouts: Sequence[Layout], kinds: Collection[str], entries: Collection[Entry]) -> None:
         """These kinds for these videos, and any that were written earlier and are now out of date."""
@@ -72,7 +73,8 @@ class Exporter:
         shown, states = self._written.get(path.name, ("", []))
         if (kind == "mot" and entry.video.camera != "road") or (path.exists() and shown == shows):
             return
-        if self._output.is_input(path) or (path.exists() and stamp(path) not in states):
+        is_untouched = stamp(path) in states or (kind == "mp4" and bool(states))  # it may have been blurred
+        if self._output.is_input(path) or (path.exists() and not is_untouched):
             logger.warning("%s is left as it is, since roadtell did not write it so; move it to get a new one", path)
             return
         if kind == "mp4" and not (source := entry.source):
@@ -98,7 +100,7 @@ class Exporter:
 
     def _note(self, name: str, shows: str, states: list[str]) -> None:
         self._written[name] = shows, states
-        write_json(self._folder / _WRITTEN, self._written)
+        write_json(self._folder / EXPORTS_LIST, self._written)
 
 
 def _footage(layout: Layout, part: Part) -> Footage:

@@ -20,7 +20,7 @@ _MARK = "blurred.txt"
 _BEGUN, _DONE = "Being blurred.\n", "Every picture and video that roadtell writes in this folder is blurred.\n"
 
 
-def blur_for(output: OutputFolder, is_asked: bool, detector: str | None) -> Blur | None:
+def blur_for(output: OutputFolder, is_asked: bool, detector: str | None, will_film: bool) -> Blur | None:
     mark = output.path / _MARK
     if not (is_asked or mark.exists()):
         return None
@@ -28,18 +28,18 @@ def blur_for(output: OutputFolder, is_asked: bool, detector: str | None) -> Blur
     if not mark.exists() or mark.read_bytes().strip() != _DONE.strip().encode():
         write_text(mark, _BEGUN)
         (output.path / REPORT).unlink(missing_ok=True)  # it has pictures inside it
-        _hide_earlier(output, blur)
+        _hide_earlier(output, blur, will_film)
         write_text(mark, _DONE)
     return blur
 
 
-def _hide_earlier(output: OutputFolder, blur: Blur) -> None:
+def _hide_earlier(output: OutputFolder, blur: Blur, will_film: bool) -> None:
     for entry in (one for one in output.entries if one.name):
         camera, clips = entry.video.camera, output.path / CLIPS / entry.name
         paths = [*clips.glob("road-*"), *clips.glob("cabin-*"), *(output.path / PICTURES / entry.name).glob("*.jpg")]
         for path in [*paths, output.path / EXPORTS / f"{entry.name}.mp4"]:
             shown = path.name.partition("-")[0] if path.parent == clips else camera
-            if path.parent == clips and shown == camera and entry.source:
+            if will_film and path.parent == clips and shown == camera and entry.source:
                 path.unlink()  # made again from the video, its boxes stay sharp
             elif path.exists() and not output.is_input(path):
                 _blur_in_place(path, shown, blur)

@@ -69,10 +69,11 @@ class Wishes:
 
 class Publisher:
     def __init__(self, output: OutputFolder, wishes: Wishes, scores_of_this_run: Scores | None = None) -> None:
-        self._output, self._wishes, self._scores = output, wishes, scores_of_this_run
+        self._output, self._wishes = output, wishes
         self._verdicts = keep_verdicts(output.path, wishes.verdicts)
         self.limits = folder_thresholds(output, wishes.thresholds, usual_scores(output, scores_of_this_run))
-        self._blur, self._explainer = blur_for(output, wishes.blur, wishes.detector), Explainer(output.path)
+        self._blur = blur_for(output, wishes.blur, wishes.detector, wishes.report)
+        self._explainer = Explainer(output.path)
         self._due_s = -math.inf
 
     def publish_if_due(self) -> None:
@@ -88,6 +89,8 @@ class Publisher:
     def publish(self, exported: Collection[Entry]) -> None:
         layouts = self._publish(may_film=True)[0]
         Exporter(self._output, self._blur).export(layouts, self._wishes.exports, exported)
+        if self._wishes.thresholds and (stepless := sum(len(one.parts) for one in layouts if not one.has_steps)):
+            logger.warning("the thresholds do not apply to %d of the videos, until they are analysed again", stepless)
         if not self._wishes.report and (self._output.path / REPORT).exists():
             logger.warning("%s is from an earlier run and may not show these results", self._output.path / REPORT)
 

@@ -45,8 +45,8 @@ class Record:
     picture_count: int
     camera_was_given: bool
     stream: str | None = None  # shared by the files of one camera; None if nothing says when it was filmed
-    is_locked: bool = False
-    follows: str | None = None  # the recording that it carries on from
+    named_after: str | None = None  # the recording that its name says it carries on from
+    follows: str | None = None  # the one that it does carry on from, or is a copy of
     follows_s: float = 0.0  # when it starts, by that recording's clock
     gps_stamp: str = ""
     fixes: Fixes | None = None

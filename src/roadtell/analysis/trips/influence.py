@@ -1,19 +1,22 @@
 """Which vehicles an event's score depends on, from the saved steps and no pictures."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from roadtell.analysis.judges import VehicleJudge
 from roadtell.analysis.settings import road_model_digest
 from roadtell.analysis.steps import Step
 from roadtell.analysis.store.records import Entry, Record
 from roadtell.analysis.store.step_file import read_steps
+from roadtell.arrays import Floats
 from roadtell.errors import RoadtellError
 from roadtell.events.blame import influences
 from roadtell.events.types import Event, Influence
+from roadtell.road.behaviour.agents import AgentsMemory
+from roadtell.road.behaviour.clock import StepClock
 from roadtell.road.behaviour.models import VehicleModel, load_model
+from roadtell.road.scene import Scene
 
 logger = logging.getLogger(__name__)
 
@@ -31,11 +34,8 @@ class Explainer:
         known = {one.id: one.influences for one in entry.events if one.influences}
         wanted = [one for one in events if one.id not in known and one.label in record.scored.labels]
         if wanted and (model := self._model(record)):
-            peaks_s = {one.peak_s for one in wanted}
-            saved = read_steps(self._folder / str(entry.video.steps), end_s=max(peaks_s) + 1e-3)
-            for step in VehicleJudge(model).again(saved):
-                if step.time_s in peaks_s:
-                    known |= {one.id: _ranking(step, one, model) for one in wanted if one.peak_s == step.time_s}
+            saved = read_steps(self._folder / str(entry.video.steps), end_s=max(one.peak_s for one in wanted) + 1e-3)
+            known |= _rankings(saved, wanted, model)
         return [replace(one, influences=known.get(one.id, [])) for one in events]
 
     def _model(self, record: Record) -> VehicleModel | None:
@@ -51,9 +51,28 @@ class Explainer:
         return self._models[key]
 
 
-def _ranking(step: Step, event: Event, model: VehicleModel) -> list[Influence]:
-    scene, scores = step.scene, step.vehicle_scores
-    assert scene and scores and scores.without and event.agent
-    without = scores.without
-    cell = 0 if event.agent.id is None else scene.ids.tolist().index(event.agent.id), model.labels.index(event.label)
-    return influences(scene, float(scores.values[cell]), lambda other: without([other])[cell])
+def _rankings(
+    steps: Iterable[Step], events: Sequence[Event], model: VehicleModel
+) -> Iterator[tuple[str | None, list[Influence]]]:
+    """The model's memory is taken through the steps as it was when they were scored."""
+    assert model.memory is not None
+    due, clock, memory = sorted(events, key=lambda one: -one.peak_s), StepClock(), model.memory()
+    for step in steps:
+        repeats = clock.steps_due(step.time_s)
+        if step.is_fresh:
+            memory, repeats = model.memory(), 1
+        if not (due and step.scene and step.vehicle_scores):
+            continue
+        for _ in range(max(repeats, 1)):
+            (memory.see if due[-1].peak_s - step.time_s <= memory.reach_s else memory.pass_over)(step.scene)
+        while due and due[-1].peak_s <= step.time_s:
+            event = due.pop()
+            yield event.id, _ranking(event, step.scene, step.vehicle_scores.values, memory, model.labels)
+
+
+def _ranking(
+    event: Event, scene: Scene, scores: Floats, memory: AgentsMemory, labels: Sequence[str]
+) -> list[Influence]:
+    row = scene.ids.tolist().index(event.agent.id) if event.agent and event.agent.id is not None else 0
+    without, column = memory.without(scene, scores), labels.index(event.label)
+    return influences(scene, float(scores[row, column]), lambda other: without([other])[row, column])

@@ -131,10 +131,8 @@ def _partners(entries: Sequence[Entry]) -> Iterator[_Link]:
 
 def _after_stops(stream: list[Entry]) -> Iterator[_Link]:
     for before, entry in pairwise(sorted(stream, key=lambda one: (one.video.started, one.name))):
-        assert before.started and entry.started and before.record and entry.record
+        assert before.started and entry.started
         after_s = (entry.started - before.started).total_seconds()
-        # Two cards that were mounted in one place may overlap. Only a locked clip is known to be of the same footage.
-        may_overlap = before.record.is_locked or entry.record.is_locked
-        stop_s = after_s - before.video.duration_s
-        if stop_s <= MAX_STOP_S and (may_overlap or (after_s > 0 and stop_s >= -MAX_OVERLAP_S)):
+        # Any that overlap by more are of two cards, or of a clock that was reset.
+        if after_s > 0 and -MAX_OVERLAP_S <= after_s - before.video.duration_s <= MAX_STOP_S:
             yield before, entry, after_s

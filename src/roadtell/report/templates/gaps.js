@@ -17,7 +17,7 @@ function showGaps() {
   const stretches = [...grouped(footage.flatMap((video) => video.unknown.map((one) => ({ ...one, video }))), (one) => one.reason)]
     .map(([reason, own]) => gapGroup("Not judged", reason, duration(sum(own, (one) => one.end_s - one.start_s)),
       own.map((one) => `${one.video.name}, ${clock(one.start_s)} to ${clock(Math.round(one.end_s))}`)));
-  const skipped = [...grouped(data.skipped, (one) => one.reason.split(" that is in ")[0])]
+  const skipped = [...grouped(data.skipped, (one) => one.reason.split(":")[0])]
     .map(([reason, own]) => gapGroup("Skipped", reason, count(own.length, "file"), own.map((one) => one.path)));
   const all = [...files, ...stretches, ...skipped];
   show(byId("gaps"), el("h2", {}, "Not analysed"),

@@ -8,7 +8,7 @@ from pathlib import Path
 from roadtell.arguments import StrPath, as_text
 from roadtell.assets import SHIPPED_AGENTS
 from roadtell.errors import RoadtellError, UsageError
-from roadtell.road.behaviour.agents import AgentsNetworks, AgentsScorer
+from roadtell.road.behaviour.agents import AgentsMemory, AgentsNetworks, AgentsScorer
 from roadtell.road.behaviour.rules import Rules
 from roadtell.road.behaviour.scores import Scorer
 from roadtell.road.behaviour.settings import STEP_S
@@ -28,6 +28,7 @@ class VehicleModel:
     labels: tuple[str, ...]
     thresholds: tuple[float, ...]
     scorer: Callable[[], Scorer]  # makes one for each run of scenes
+    memory: Callable[[], AgentsMemory] | None = None  # likewise, to explain saved steps; None if it cannot
 
 
 RoadModel = VehicleModel | WholeFrameModel
@@ -80,4 +81,5 @@ def compiled_agents(folder: Path) -> Path:
 def load_agents(folder: Path) -> VehicleModel:
     config = read_agents_config(folder)
     networks = AgentsNetworks(compiled_agents(folder), config.labels)
-    return VehicleModel(tuple(config.labels), tuple(config.thresholds), partial(AgentsScorer, networks))
+    scorer, memory = partial(AgentsScorer, networks), partial(AgentsMemory, networks)
+    return VehicleModel(tuple(config.labels), tuple(config.thresholds), scorer, memory)

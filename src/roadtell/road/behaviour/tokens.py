@@ -38,6 +38,16 @@ class Tokenizer:
         values = np.where(rows[:, None] >= 0, self._features(scene)[rows], 0).astype(np.float32)
         return Tokens(values, np.where(rows >= 0, self._numbers, 0), rows)
 
+    def pass_over(self, scene: Scene) -> None:
+        """Take a scene whose own tokens are not needed."""
+        self._assign(scene)
+        self._remembered(scene)
+
+    def _remembered(self, scene: Scene) -> Floats:
+        log_sides = np.log(np.fmax(scene.xyxy[:, 2:] - scene.xyxy[:, :2], 1)).T
+        state = scene.range_m, scene.offset_m, scene.lateral_m, scene.offset_sigma_m
+        return self._history.add(scene.ids, *state, np.full(len(scene.ids), scene.yaw_rate), *log_sides)
+
     def _assign(self, scene: Scene) -> Ints:
         ids = scene.ids.tolist()
         # A vehicle that has a slot keeps it against one that is only a little nearer.
@@ -62,9 +72,8 @@ class Tokenizer:
         known = not np.isnan(scene.ego_speed_mps)
         ego_mps = scene.ego_speed_mps if known else 0.0
         speed_mps, gap_m = np.nan_to_num(scene.speed_mps), scene.range_m - scene.range_m[0] - scene.size_m[0, 1]
-        log_sides = np.log(np.fmax(scene.xyxy[:, 2:] - scene.xyxy[:, :2], 1)).T
-        state = scene.range_m, scene.offset_m, scene.lateral_m, scene.offset_sigma_m, scene.yaw_rate * one
-        past = self._history.add(scene.ids, *state, *log_sides)
+        past = self._remembered(scene)
+        log_sides = past[5:, :, -1]
         ranges, offsets, laterals, sigmas, yaw_rates = past[:5]
         # Before a vehicle was first seen it is taken to have been where it was then.
         seen = ~np.isnan(ranges)

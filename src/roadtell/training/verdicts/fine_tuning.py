@@ -33,7 +33,7 @@ from roadtell.training.verdicts.cases import Case, Cases, read_cases
 from roadtell.training.verdicts.outcomes import Comparison, Outcome, level
 from roadtell.training.verdicts.tuning import saved_outcome
 
-_RECIPE = Recipe(20, 8, learning_rate=4e-4, weight_decay=0.0, style="ours", patience=0, seed=0, kept_from=0.99)
+_RECIPE = Recipe(20, 8, learning_rate=2e-4, weight_decay=0.0, style="ours", patience=0, seed=0, kept_from=0.99)
 _LEAST_STEPS = 4000  # in an epoch; a few verdicts are gone through several times, or there would be too few updates
 _BEFORE_S, _AFTER_S = 12.0, 4.0  # of footage around each verdict
 
