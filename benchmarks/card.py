@@ -14,13 +14,15 @@ import sys
 import time
 from dataclasses import replace
 from datetime import datetime, timedelta
+from itertools import product
 from pathlib import Path
 from statistics import median
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
-from common import ROADTELL, run_measured, save
+from cabin_first_run_speed import enlarged
+from common import ROADTELL, data_folder, run_measured, save
 from playwright.sync_api import sync_playwright
 from speed import write_minute
 
@@ -118,30 +120,35 @@ def page_seconds(path: Path) -> dict[str, float]:
     return dict(zip(("page_usable_s", "verdict_s", "search_s"), np.median(rounds, 0).round(2).tolist(), strict=True))
 
 
+def thresholds_for_one_event(work: Path, minute: Path) -> Path:
+    """With a whole clip, in the middle of the file."""
+    path = work / "one.toml"
+    roadtell.analyze(minute, work / "search", camera="road", report=False)
+    for score, kept in product(np.arange(0.99, 0.5, -0.01), LABELS):
+        scores = (f"{label} = {score.round(2) if label == kept else 'false'}" for label in LABELS)
+        path.write_text("\n".join(["[road]", *scores, "[cabin]", "eating = false"]))
+        events = roadtell.rebuild(work / "search", thresholds=path, report=False).events
+        if len(events) == 1 and 4 < events[0].peak_s < 56:
+            return path
+    sys.exit("no threshold leaves one event")
+
+
 def added_costs(work: Path, minute: Path) -> dict[str, object]:
-    """One event is left of the dense minute's by thresholds."""
-    events = roadtell.analyze(minute, work / "real", camera="road").events
-    last = max(
-        (one for one in events if [other.label for other in events].count(one.label) > 1),
-        key=lambda one: (
-            one.confidence - max(other.confidence for other in events if other.label == one.label and other is not one)
-        ),
-    )
-    scores = {label: last.confidence - 0.02 if label == last.label else "false" for label in LABELS}
-    (one := work / "one.toml").write_text(
-        "[road]\n" + "".join(f"{label} = {value}\n" for label, value in scores.items())
-    )
+    one = thresholds_for_one_event(work, minute)
     if not (work / "trip").exists():
         link_card(minute, work / "trip", 3)
         for name in "abc":
             (work / "apart").mkdir(exist_ok=True)
             shutil.copy(minute, work / "apart" / f"{name}.mp4")
+    cabin = enlarged(data_folder() / "cabin" / "clips" / "front_eating.mp4", work / "cabin.mp4")
     analyze = [*ROADTELL, "analyze", "--out", work / "timed"]
     commands = {
         "minute": [minute, "--no-report", "--thresholds", one],
         "minute, report of one event": [minute, "--thresholds", one],
         "minute, report of one event, blurred": [minute, "--thresholds", one, "--blur"],
         "minute, report of all events": [minute],
+        "minute and cabin": [minute, cabin, "--no-report", "--thresholds", one],
+        "minute and cabin, report of one event": [minute, cabin, "--thresholds", one],
         "three minutes apart": [work / "apart", "--no-report", "--camera", "road"],
         "three minutes of one trip": [work / "trip", "--no-report", "--camera", "road"],
     }

@@ -14,10 +14,13 @@ from roadtell.errors import RoadtellError, UsageError
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a scratch path with the same suffix, which replaces `path` if the block succeeds."""
+def atomic_path(path: Path, keeps_suffix: bool = False) -> Iterator[Path]:
+    """Yield a scratch path, which replaces `path` if the block succeeds.
+
+    What a kill leaves of it does not pass for a result, unless it `keeps_suffix` for a writer that goes by that.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    scratch = path.with_name(f".{uuid.uuid4().hex}{path.suffix if keeps_suffix else '.part'}")
     try:
         yield scratch
         scratch.replace(path)

@@ -65,7 +65,7 @@ def write_features(folder: Path, name: str, rows: Iterable[Floats], width: int) 
 
 
 def write_steps(folder: Path, name: str, steps: VideoSteps) -> None:
-    with atomic_path(_steps_path(folder, name)) as scratch:
+    with atomic_path(_steps_path(folder, name), keeps_suffix=True) as scratch:
         np.savez(scratch, allow_pickle=False, **vars(steps))
 
 

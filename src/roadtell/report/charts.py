@@ -17,6 +17,6 @@ def new_figure(width_in: float, height_in: float) -> "Figure":
 
 
 def save_figure(figure: "Figure", path: Path) -> None:
-    with atomic_path(path) as scratch, warnings.catch_warnings():
+    with atomic_path(path, keeps_suffix=True) as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a label in another script is drawn as boxes
         figure.savefig(scratch)

@@ -26,7 +26,7 @@ def cached_example(labels: Sequence[str], traffic: Traffic, folder: Path, video:
         made_of = json.dumps([labels, traffic, video.stamp, video.path.stat().st_mtime_ns])
         path = folder / f"{entry_name(video.name, [made_of])}.npz"
         if not path.exists():
-            with atomic_path(path) as scratch:
+            with atomic_path(path, keeps_suffix=True) as scratch:
                 np.savez(scratch, allow_pickle=False, **vars(_example(video, labels, traffic)))
     except (RoadtellError, OSError) as error:
         return str(error)

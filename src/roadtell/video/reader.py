@@ -75,14 +75,14 @@ class VideoReader:
 
 
 def pictures_at(
-    path: str | PathLike[str], times_s: Iterable[float], max_pixels: int | None = None
+    path: str | PathLike[str], times_s: Iterable[float], max_pixels: int | None = None, threads: int | None = None
 ) -> Iterator[tuple[float, Image]]:
     """Each distinct time, in rising order, with the first picture at or after it, or the last if there is none.
 
     The time of a `Frame` gives that frame's picture, even when rounded to the millisecond.
     """
     path = Path(path)
-    with closing(Decoder(path)) as decoder:
+    with closing(Decoder(path, threads)) as decoder:
         upcoming = ((decoder.clock.time_s, picture) for picture in decoder.pictures())
         if (first := next(upcoming, None)) is None:
             raise _no_picture(path)

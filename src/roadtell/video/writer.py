@@ -33,7 +33,8 @@ def open_writer(
 ) -> Iterator[Callable[[Image, float | None], None]]:
     """Yield a function that takes an image and its time, or None throughout for a constant rate."""
     rate, count = Fraction(fps).limit_denominator(1001), 0
-    with atomic_path(path) as scratch, av.open(f"file:{scratch}", "w") as container:
+    kind = "mp4" if path.suffix == ".mp4" else None
+    with atomic_path(path, keeps_suffix=not kind) as scratch, av.open(f"file:{scratch}", "w", kind) as container:
         stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": preset})
 
         def write(image: Image, time_s: float | None) -> None:

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -23,7 +24,8 @@ from roadtell.video.writer import open_writer, with_even_sides
 logger = logging.getLogger(__name__)
 
 CLIP_FPS = 15
-_PIXELS, _CRF = 768 * 432, 28
+_PIXELS, _CRF, _PRESET = 768 * 432, 29, "superfast"
+_THREADS = min(os.cpu_count() or 1, 8)  # for decoding, since no model is at work now
 _MAX_UNSEEN_S = 0.65  # between two sightings of a vehicle whose box is drawn
 
 
@@ -73,7 +75,9 @@ def film(chain: Chain, shots: Sequence[Shot], blur: Blur | None) -> None:
             tick, width = round(time_s * CLIP_FPS), chain.parts[chain.place_at(time_s)].entry.video.width or 1
             for shot in starting.pop(tick, ()):
                 stack = everything.enter_context(ExitStack())
-                rolling.append((shot, stack, stack.enter_context(open_writer(shot.clip, CLIP_FPS, crf=_CRF))))
+                rolling.append(
+                    (shot, stack, stack.enter_context(open_writer(shot.clip, CLIP_FPS, crf=_CRF, preset=_PRESET)))
+                )
             for shot, stack, write in rolling:
                 boxed = with_ranked_boxes(image, [one.at(time_s) for one in shot.followed], image.shape[1] / width)
                 write(with_even_sides(boxed), None)
@@ -102,7 +106,7 @@ def _pictures(chain: Chain, ticks: Sequence[int]) -> Iterator[Timed]:
 def _images(source: Path | None, times_s: list[float]) -> Iterator[Image]:
     try:
         if source:
-            yield from (image for _, image in pictures_at(source, times_s, _PIXELS))
+            yield from (image for _, image in pictures_at(source, times_s, _PIXELS, _THREADS))
     except RoadtellError as error:
         logger.warning("%s; its clips are black from there", error)
 

@@ -125,6 +125,6 @@ class Teacher:
             if reader.damage:
                 logger.warning("%s: %s", path, reader.damage)
         table = np.array(rows).reshape(-1, 1 + len(self.model.labels))
-        with suppress(OSError), atomic_path(entry) as scratch:
+        with suppress(OSError), atomic_path(entry, keeps_suffix=True) as scratch:
             np.save(scratch, table)
         return table
