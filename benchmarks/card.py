@@ -33,7 +33,7 @@ from roadtell.assets import DEMO_VIDEO
 from roadtell.road.labels import LABELS
 from roadtell.video.writer import write_video
 
-SIZES, TRIP_FILES, ROUNDS = (500, 5000), 20, 3
+SIZES, TRIP_FILES, ROUNDS = (200, 500, 2000), 20, 3
 
 
 def seconds(*arguments: str | Path) -> float:

@@ -62,7 +62,7 @@ def check_whole(out):
 
 def contents(out):
     return {name: (out / name).read_text() for name in ("events.json", "events.csv")}, {
-        path.relative_to(out): path.read_text() for path in out.glob("[est]*/*.[cv][st][vt]")
+        path.relative_to(out): path.read_text() for path in (*out.glob("*/*.csv"), *out.glob("*/*.vtt"))
     }
 
 

@@ -1,7 +1,10 @@
 """Files written by earlier versions. They are never regenerated: a change that fails here needs a migration."""
 
 import json
-from dataclasses import asdict
+import os
+import re
+import shutil
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import cv2
@@ -10,6 +13,7 @@ import pytest
 import torch
 
 import roadtell
+from cards import blackvue
 from roadtell.cabin.encoder import fitted
 from roadtell.cabin.networks import load_cabin_network, normalized
 from roadtell.nn.a2stnet_folded import FoldedA2STNet
@@ -53,3 +57,37 @@ def test_a_stored_probe_scores_as_it_did():
     for seed, expected in enumerate([(0.56, 0.01, 0.43), (0.65, 0.01, 0.34)]):
         picture = cv2.resize(np.random.default_rng(seed).integers(0, 160, (6, 8, 3), np.uint8), (320, 240))
         assert model.scorer()(model.encoder(fitted(picture))) == pytest.approx(expected, abs=0.035)
+
+
+def page_data(folder):
+    return json.loads(re.search(r'"application/json">(.*?)</script>', (folder / "report.html").read_text("utf-8"))[1])
+
+
+def test_a_stored_output_folder_is_judged_again_from_its_steps_with_its_clips_gps_and_verdicts(tmp_path):
+    folder = Path(shutil.copytree(FORMAT_1 / "results", tmp_path / "out"))
+    stored = roadtell.read_results(folder / "events.json")
+    (folder / "events.json").unlink()
+    again = roadtell.rebuild(folder, export="mot")
+    assert again.videos == stored.videos and again.trips[0].distance_km == stored.trips[0].distance_km > 0
+    assert [(one.id, one.agent, one.position) for one in again.events] == [
+        (one.id, one.agent, one.position) for one in stored.events
+    ]
+    data = page_data(folder)
+    assert sum(bool(one["exhibit"]["clip"]) for one in data["events"]) == 1
+    assert {one["event"]: one["verdict"] for one in data["verdicts"]} == dict(
+        zip((one.id for one in again.ranked()), ("confirmed", "dismissed"), strict=False)
+    )
+
+
+def test_a_folder_from_before_steps_were_saved_keeps_its_events_and_pictures_until_its_footage_is_analysed(script):
+    folder = Path(shutil.copytree(FORMAT_1 / "results_without_steps", "out"))
+    stored = roadtell.read_results(folder / "events.json").events
+    os.utime(folder / "scores/20260314_081500_NF.csv", (1e9, 1e9))
+    video = Path(blackvue("card", 0, 2))  # other footage, since it is newer than those results
+    shutil.copytree(folder, "same")
+    roadtell.analyze(video, folder)
+    kept = roadtell.read_results(folder / "events.json").events[:3]
+    assert [replace(one, video=str(video), id=None) for one in kept] == stored and kept[0].video.endswith("(earlier)")
+    assert all(one["exhibit"]["picture"].startswith("data:") for one in page_data(folder)["events"])
+    os.utime(video, (0, 0))
+    assert roadtell.analyze(video, "same").events == roadtell.read_results("same/events.json").events

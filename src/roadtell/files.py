@@ -24,6 +24,10 @@ def atomic_path(path: Path, keeps_suffix: bool = False) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(path)
+    except OSError as error:
+        if is_out_of_space(error) and (error.filename is None or scratch.name in str(error.filename)):
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
         scratch.unlink(missing_ok=True)
 

@@ -74,5 +74,15 @@ def test_a_table_that_is_unclear_says_why(named, table, message):
         named(table)
 
 
+def test_a_path_fits_however_its_accents_and_spaces_are_spelt(named):
+    assert named("path,driver\nk\u00f6rning\u00a07,D1", "/cards/Ko\u0308rning 7/a.mp4") == ("D1", None)
+
+
+def test_a_table_that_fits_nothing_is_pointed_out(script, caplog):
+    Path("t.csv").write_text("folder,driver\nelsewhere,D1\n")
+    roadtell.analyze(blackvue("card", 0, 1), drivers="t.csv")
+    assert "--drivers names none of the videos" in caplog.text
+
+
 def test_a_rota_says_nothing_of_a_video_with_no_time(named):
     assert named("driver,from\nD1,2026-03-01", started=None) == (None, None)

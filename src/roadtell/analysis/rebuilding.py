@@ -36,5 +36,6 @@ def rebuild(
         for entry in output.entries:
             path = Path(entry.record.file.path) if entry.record else placed(entry.video.path)
             output.change(entry, crew.named(entry.video, path))
+        crew.warn_if_in_vain([entry.video for entry in output.entries])
         publisher.publish(set(output.entries))
         return output.results

@@ -58,6 +58,7 @@ class Run:
             self._tie_to_original(segment)
         for reason, number in Counter(one.reason.partition(":")[0] for one in self._skipped()).items():
             logger.info("Skipped %s: %s", wording.count(number, "file"), reason)
+        self._crew.warn_if_in_vain([entry.video for entry in self.done.values()])
         if not self._wanted:
             logger.warning("every file was skipped; to analyse one all the same, name it and give --camera")
         if kept := len(self.done) - len(self._measured):

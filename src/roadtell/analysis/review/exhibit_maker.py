@@ -33,7 +33,7 @@ class Kept:
 
 
 class ExhibitMaker:
-    """For the events of one video."""
+    """For the events of one video. With no `shots` to add to, it makes do with the files that there are."""
 
     def __init__(
         self, folder: Path, layout: Layout, camera: str, place: int, shots: dict[str, list[Shot]] | None

@@ -9,7 +9,7 @@ from typing import Any
 
 from roadtell.analysis.review.blur import Blur
 from roadtell.analysis.review.clips import Shot, film
-from roadtell.analysis.review.exhibit_maker import ExhibitMaker, Kept, files_of
+from roadtell.analysis.review.exhibit_maker import AROUND_S, ExhibitMaker, Kept, files_of
 from roadtell.analysis.store.folder import CLIPS
 from roadtell.analysis.store.records import Entry
 from roadtell.analysis.trips.layout import Layout
@@ -27,8 +27,8 @@ class Exhibitor:
     def __init__(self, folder: Path, limits: Thresholds, blur: Blur | None) -> None:
         self._folder, self._limits, self._blur = folder, limits, blur
 
-    def exhibits(self, layout: Layout, may_film: bool) -> dict[str, Exhibit]:
-        """By event id."""
+    def exhibits(self, layout: Layout, may_film: bool, is_final: bool) -> dict[str, Exhibit]:
+        """By event id. Until it `is_final`, the next file may change the events at the trip's end, so those wait."""
         if not layout.has_steps:
             return {
                 str(one.id): self._from_before_clips(part.entry, one)
@@ -43,12 +43,13 @@ class Exhibitor:
                     continue
                 before = self._read_index(entry)
                 kept = [one for one in before if one.steps == entry.video.steps]
-                maker = ExhibitMaker(self._folder, layout, camera, place, shots if may_film else None)
+                maker, looker = (ExhibitMaker(self._folder, layout, camera, place, own) for own in (shots, None))
                 thresholds = dict(
                     zip(part.record.scored.labels, self._limits.scores(camera, part.record.scored), strict=True)
                 )
                 for event in entry.events:
-                    exhibit = maker.exhibit(event, kept)
+                    waits = not is_final and part.at_s + event.peak_s + AROUND_S > chain.parts[-1].end_s
+                    exhibit = looker.exhibit(event, [*kept]) if waits or not may_film else maker.exhibit(event, kept)
                     found[str(event.id)] = replace(exhibit, threshold=thresholds.get(event.label))
                 if may_film and kept != before:
                     changed[entry] = kept

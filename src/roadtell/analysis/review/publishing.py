@@ -79,7 +79,7 @@ class Publisher:
     def publish_if_due(self) -> None:
         """In a long run, so that there is something to look at, and clips of what is done if the card is pulled."""
         if time.monotonic() >= self._due_s:
-            cost_s = self._publish(may_film=True)[1]
+            cost_s = self._publish(may_film=True, is_final=False)[1]
             self._due_s = time.monotonic() + cost_s / _MAX_SHARE_OF_RUN
 
     def publish_quickly(self) -> None:
@@ -94,7 +94,7 @@ class Publisher:
         if not self._wishes.report and (self._output.path / REPORT).exists():
             logger.warning("%s is from an earlier run and may not show these results", self._output.path / REPORT)
 
-    def _publish(self, may_film: bool) -> tuple[list[Layout], float]:
+    def _publish(self, may_film: bool, is_final: bool = True) -> tuple[list[Layout], float]:
         """Also returns the seconds that it would take again."""
         output, began_s = self._output, time.monotonic()
         layouts = judge_trips(output, self.limits, self._explainer)
@@ -104,7 +104,7 @@ class Publisher:
         exhibitor, filming_began_s = Exhibitor(output.path, self.limits, self._blur), time.monotonic()
         exhibits: dict[str, Exhibit] = {}
         for layout in layouts:
-            exhibits |= exhibitor.exhibits(layout, may_film)
+            exhibits |= exhibitor.exhibits(layout, may_film, is_final)
         filming_s = time.monotonic() - filming_began_s
         extras = Extras(
             exhibits,

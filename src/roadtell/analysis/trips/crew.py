@@ -1,6 +1,8 @@
 """Who drove, and in which vehicle: from the caller, from the names of folders, or from a table."""
 
+import logging
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -14,6 +16,8 @@ from roadtell.datasets.names import word_key
 from roadtell.datasets.tables import named_rows, openings, read_table_text, row_error
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.events.results import VideoResult
+
+logger = logging.getLogger(__name__)
 
 _ROLES = ("driver", "vehicle")
 _HEADINGS = {
@@ -76,9 +80,15 @@ class Crew:
                 driver, vehicle = row.driver or driver, self.vehicle or row.vehicle or vehicle
         return replace(video, driver=self.driver or driver, vehicle=vehicle)
 
+    def warn_if_in_vain(self, videos: Sequence[VideoResult]) -> None:
+        if (self.rows or self.levels) and videos and not any(video.driver or video.vehicle for video in videos):
+            logger.warning("--%s names none of the videos", "drivers" if self.rows else "folders")
+
 
 def _parts(path: str) -> tuple[str, ...]:
-    return tuple(part for part in re.split(r"[/\\]", path.casefold()) if part not in ("", "."))
+    # A Mac spells accents in file names otherwise than a spreadsheet does, which may have unbreakable spaces.
+    path = unicodedata.normalize("NFKC", path).casefold()
+    return tuple(part for part in re.split(r"[/\\]", path) if part not in ("", "."))
 
 
 def _read_table(path: Path) -> list[_Row]:
