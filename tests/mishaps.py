@@ -48,7 +48,7 @@ def run(out, stop_at=None):
 
 
 def check_whole(out):
-    for path in (one for one in out.rglob("*") if one.is_file()):
+    for path in (one for one in out.rglob("*") if one.is_file() and one.parent.name != ".written"):
         if path.suffix == ".json":
             json.loads(path.read_bytes())
         elif path.suffix == ".npz":

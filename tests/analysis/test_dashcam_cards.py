@@ -178,6 +178,13 @@ def test_other_footage_with_the_same_time_from_a_clock_that_was_reset_is_never_t
     assert roadtell.analyze("card", "out", report=False) == results and len(script.measured) == 2
 
 
+def test_a_locked_copy_stands_in_for_a_file_that_cannot_be_read(script):
+    script.road = [(range(100, 140), "cutting", 0.9)]
+    blackvue("card", 0), blackvue("card/RO", 4), Path("card/20260314_081504_NF.mp4").write_bytes(b"broken")
+    results = roadtell.analyze("card")
+    assert [video.status for video in results.videos] == ["ok", "failed", "ok"] and len(results.events) == 1
+
+
 def test_a_locked_clip_that_was_moved_or_is_the_only_whole_copy_takes_its_place_in_the_trip(script):
     script.road = [(range(100, 140), "cutting", 0.9), (range(330, 350), "lane_change", 0.9)]
     blackvue("card", 0), blackvue("card/RO", 4), blackvue("card/RO", 8)

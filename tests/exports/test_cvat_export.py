@@ -20,7 +20,8 @@ from analysed_footage import (
     odd_drive,
 )
 from foreign_readers import read_with
-from roadtell.exports.cvat import write_cvat, write_cvat_labels
+from roadtell.exports.cvat import write_cvat
+from roadtell.exports.cvat_labels import write_cvat_labels
 from roadtell.exports.footage import Sighting
 
 

@@ -51,7 +51,7 @@ class Run:
                 before = None
                 for segment in stream:
                     entry = self._bring_up_to_date(segment, before, after_each)
-                    before = entry if entry.record else None
+                    before = entry if entry.record else before
             read_s = {path: entry.video.duration_s for path, entry in self.done.items()}
             segments = [replace(one, duration_s=read_s.get(one.item.path, one.duration_s)) for one in segments]
         for segment in segments:

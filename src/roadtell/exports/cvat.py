@@ -5,13 +5,11 @@ from pathlib import Path, PurePath
 from typing import Any
 from xml.sax.saxutils import escape, quoteattr
 
-from roadtell.exports.cvat_labels import task_labels, write_cvat_labels
+from roadtell.exports.cvat_labels import task_labels
 from roadtell.exports.cvat_tracks import Track, tracks
 from roadtell.exports.footage import Footage
 from roadtell.exports.text import one_line, write_lines
 from roadtell.road.interchange import ID_ATTRIBUTE
-
-__all__ = ["write_cvat", "write_cvat_labels"]
 
 
 def write_cvat(path: Path, footage: Footage) -> None:

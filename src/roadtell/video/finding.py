@@ -1,10 +1,8 @@
 """Finding the videos, or other files, below a folder."""
 
-import json
 import os
 import re
 from collections.abc import Collection
-from contextlib import suppress
 from pathlib import Path
 
 # Only for walking folders: a file given by name is judged by its content.
@@ -12,7 +10,7 @@ VIDEO_SUFFIXES = frozenset(
     {".3gp", ".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm"}
     | {".264", ".265", ".dav", ".h264", ".h265", ".hevc", ".mxf", ".ogv", ".wmv"}
 )
-EXPORTS_LIST = ".written.json"
+EXPORT_NOTES = ".written"  # a folder beside the exports, with a file of the same name for each
 _CLIP_NAME = re.compile(r"(road|cabin)-[0-9a-f]{10}\.mp4")
 _SYSTEM_FOLDERS = ("System Volume Information", "$RECYCLE.BIN", "lost+found")
 
@@ -24,19 +22,15 @@ def find_files(
     files: list[Path] = []
     errors: list[OSError] = []
     for folder, subfolders, names in os.walk(root, onerror=errors.append):
+        exported = (
+            {note.name for note in Path(folder, EXPORT_NOTES).glob("*.mp4")} if EXPORT_NOTES in subfolders else ()
+        )
         subfolders[:] = sorted(filter(is_visible, subfolders))
         paths = (Path(folder, name) for name in sorted(filter(is_visible, names)))
-        exported = _exported(Path(folder)) if EXPORTS_LIST in names else ()
         # Results may lie among the footage, and their clips and annotated videos are none.
         paths = (path for path in paths if path.name not in exported and not _CLIP_NAME.fullmatch(path.name))
         files += (path for path in paths if path.suffix.lower() in suffixes)
     return files, errors
-
-
-def _exported(folder: Path) -> Collection[str]:
-    with suppress(OSError, TypeError, ValueError):
-        return {name for name in json.loads((folder / EXPORTS_LIST).read_bytes()) if name.endswith(".mp4")}
-    return ()
 
 
 def is_visible(name: str) -> bool:

@@ -29,7 +29,7 @@ from roadtell.files import write_json
 from roadtell.report import wording
 from roadtell.road.boxes import Boxes
 from roadtell.road.labels import HARSH_BRAKING
-from roadtell.video.finding import EXPORTS_LIST
+from roadtell.video.finding import EXPORT_NOTES
 
 logger = logging.getLogger(__name__)
 
@@ -40,10 +40,6 @@ _CVAT_LABELS = "cvat-labels.json"
 class Exporter:
     def __init__(self, output: OutputFolder, blur: Blur | None) -> None:
         self._output, self._folder, self._blur = output, output.path / EXPORTS, blur
-        # By file name: a digest of what it shows, and its sizes and times as written.
-        self._written: dict[str, tuple[str, list[str]]] = {}
-        with suppress(OSError, ValueError):
-            self._written = json.loads((self._folder / EXPORTS_LIST).read_bytes())
 
     def export(self, layouts: Sequence[Layout], kinds: Collection[str], entries: Collection[Entry]) -> None:
         """These kinds for these videos, and any that were written earlier and are now out of date."""
@@ -65,12 +61,12 @@ class Exporter:
             write_cvat_labels(self._folder / _CVAT_LABELS, {camera: [*names] for camera, names in labels.items()})
 
     def _is_ours(self, name: str) -> bool:
-        return name in self._written and (self._folder / name).exists()
+        return (self._folder / name).exists() and (self._folder / EXPORT_NOTES / name).exists()
 
     def _write(self, kind: str, entry: Entry, footage: Footage) -> None:
         path = self._folder / (entry.name + SUFFIXES[kind])
         shows = stamp(footage.video.path, footage.video.steps, footage.events, kind == "mp4" and bool(self._blur))
-        shown, states = self._written.get(path.name, ("", []))
+        shown, states = self._noted(path.name)
         if (kind == "mot" and entry.video.camera != "road") or (path.exists() and shown == shows):
             return
         is_untouched = stamp(path) in states or (kind == "mp4" and bool(states))  # it may have been blurred
@@ -99,8 +95,14 @@ class Exporter:
         self._note(path.name, shows, [stamp(path)])
 
     def _note(self, name: str, shows: str, states: list[str]) -> None:
-        self._written[name] = shows, states
-        write_json(self._folder / EXPORTS_LIST, self._written)
+        """Digests of what an export shows, and of its size and time as it was written."""
+        write_json(self._folder / EXPORT_NOTES / name, [shows, states])
+
+    def _noted(self, name: str) -> tuple[str, list[str]]:
+        with suppress(OSError, TypeError, ValueError):
+            shows, states = json.loads((self._folder / EXPORT_NOTES / name).read_bytes())
+            return shows, states
+        return "", []
 
 
 def _footage(layout: Layout, part: Part) -> Footage:

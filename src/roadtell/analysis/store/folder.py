@@ -19,6 +19,7 @@ from roadtell.events.types import Skipped, Trip
 from roadtell.files import held_folder, remove_scratch
 from roadtell.report.tables import write_events_csv
 from roadtell.report.wording import file_safe
+from roadtell.video.finding import EXPORT_NOTES
 from roadtell.video.names import start_time
 
 logger = logging.getLogger(__name__)
@@ -194,7 +195,8 @@ class OutputFolder:
 def open_output(path: Path, input_paths: Iterable[str] = ()) -> Iterator[OutputFolder]:
     with held_folder(path, (SCORES, TRACKS, STEPS)):
         output = OutputFolder(path, input_paths)
-        for folder in (path, *(path / name for name in (SCORES, TRACKS, STEPS, EXPORTS)), *path.glob(f"{CLIPS}/*/")):
+        names = SCORES, TRACKS, STEPS, EXPORTS, f"{EXPORTS}/{EXPORT_NOTES}"
+        for folder in (path, *(path / name for name in names), *path.glob(f"{CLIPS}/*/")):
             remove_scratch(folder)
         yield output
 
@@ -212,7 +214,8 @@ def _file_name(entry: Entry) -> str:
 
 
 def _set_path(entry: Entry, path: str) -> None:
-    entry.video = replace(entry.video, path=path)
+    message = entry.video.message and entry.video.message.replace(f"{Path(entry.video.path)}: ", f"{Path(path)}: ", 1)
+    entry.video = replace(entry.video, path=path, message=message)
     entry.events = [replace(event, video=path) for event in entry.events]
 
 

@@ -16,7 +16,7 @@ from roadtell.events.types import Event, Influence
 from roadtell.road.behaviour.agents import AgentsMemory
 from roadtell.road.behaviour.clock import StepClock
 from roadtell.road.behaviour.models import VehicleModel, load_model
-from roadtell.road.scene import Scene
+from roadtell.road.scene import EGO_ID, Scene
 
 logger = logging.getLogger(__name__)
 
@@ -73,6 +73,9 @@ def _rankings(
 def _ranking(
     event: Event, scene: Scene, scores: Floats, memory: AgentsMemory, labels: Sequence[str]
 ) -> list[Influence]:
-    row = scene.ids.tolist().index(event.agent.id) if event.agent and event.agent.id is not None else 0
+    track = EGO_ID if event.agent is None or event.agent.id is None else event.agent.id
+    if track not in scene.ids:  # its peak lay just before this file
+        return []
+    row = scene.ids.tolist().index(track)
     without, column = memory.without(scene, scores), labels.index(event.label)
     return influences(scene, float(scores[row, column]), lambda other: without([other])[row, column])
