@@ -95,8 +95,6 @@ def main() -> None:
     }
     rounds = [{name: run_measured(command) for name, command in commands.items()} for _ in range(ROUNDS)]
     rows = {name: sorted((r[name] for r in rounds), key=lambda row: row["wall_s"])[ROUNDS // 2] for name in commands}
-    with_report = f"import roadtell; roadtell.analyze({str(minute)!r}, {str(work / 'out')!r})"
-    rows["minute through the API, with the report"] = run_measured([sys.executable, "-c", with_report])
     rows["ten minutes"] = run_measured([*analyze, ten_minutes, "--no-report"])
     if args.peer_python:
         subprocess.run([args.peer_python, "-c", PEER, work, short], check=True, stdout=subprocess.DEVNULL)

@@ -2,7 +2,7 @@
 
     python mishaps.py kill|full
 
-Prints the number of places at which it was stopped. It is a program of its own so that it can fork with no threads.
+Prints the number of files that a run finishes, or a few more. As a program of its own it can fork with no threads.
 """
 
 import errno
@@ -48,7 +48,7 @@ def run(out, stop_at=None):
 
 
 def check_whole(out):
-    for path in (one for one in out.rglob("*") if one.is_file() and one.parent.name != ".written"):
+    for path in (one for one in out.rglob("*") if one.is_file()):
         if path.suffix == ".json":
             json.loads(path.read_bytes())
         elif path.suffix == ".npz":
@@ -68,7 +68,8 @@ def contents(out):
 
 assert run(unbroken := Path("unbroken")) == 0
 assert len(roadtell.read_results(unbroken / "events.json").events) == 2
-for place in count():
+# A full disk is met by the same code at each file, so every third will do.
+for place in count(step=1 if sys.argv[1] == "kill" else 3):
     shutil.rmtree(out := Path("out"), ignore_errors=True)
     if (status := run(out, place)) == 0:
         break

@@ -87,7 +87,7 @@ def test_analyze_finds_the_activity_at_any_rate_and_size_and_does_not_judge_dark
     ]
     assert [bool(row[1]) for row in rows] == [True] * 4 + [False] * 12 + [True] * 4 and float(rows[3][2]) > 0.7
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "What the driver did" in page and "data:image/jpeg" in page and "road users" not in page
+    assert '"group":"cabin"' in page and "data:image/jpeg" in page and "/cabin-" in page
 
 
 def test_scores_use_nothing_that_comes_later(model, tmp_path):

@@ -10,7 +10,7 @@ VIDEO_SUFFIXES = frozenset(
     {".3gp", ".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm"}
     | {".264", ".265", ".dav", ".h264", ".h265", ".hevc", ".mxf", ".ogv", ".wmv"}
 )
-EXPORT_NOTES = ".written"  # a folder beside the exports, with a file of the same name for each
+EXPORT_NOTES = ".written"  # a folder beside the exports, with a NAME.note for each
 _CLIP_NAME = re.compile(r"(road|cabin)-[0-9a-f]{10}\.mp4")
 _SYSTEM_FOLDERS = ("System Volume Information", "$RECYCLE.BIN", "lost+found")
 
@@ -23,7 +23,7 @@ def find_files(
     errors: list[OSError] = []
     for folder, subfolders, names in os.walk(root, onerror=errors.append):
         exported = (
-            {note.name for note in Path(folder, EXPORT_NOTES).glob("*.mp4")} if EXPORT_NOTES in subfolders else ()
+            {note.stem for note in Path(folder, EXPORT_NOTES).glob("*.mp4.note")} if EXPORT_NOTES in subfolders else ()
         )
         subfolders[:] = sorted(filter(is_visible, subfolders))
         paths = (Path(folder, name) for name in sorted(filter(is_visible, names)))

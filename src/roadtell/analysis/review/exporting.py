@@ -61,7 +61,7 @@ class Exporter:
             write_cvat_labels(self._folder / _CVAT_LABELS, {camera: [*names] for camera, names in labels.items()})
 
     def _is_ours(self, name: str) -> bool:
-        return (self._folder / name).exists() and (self._folder / EXPORT_NOTES / name).exists()
+        return (self._folder / name).exists() and self._note_path(name).exists()
 
     def _write(self, kind: str, entry: Entry, footage: Footage) -> None:
         path = self._folder / (entry.name + SUFFIXES[kind])
@@ -96,11 +96,14 @@ class Exporter:
 
     def _note(self, name: str, shows: str, states: list[str]) -> None:
         """Digests of what an export shows, and of its size and time as it was written."""
-        write_json(self._folder / EXPORT_NOTES / name, [shows, states])
+        write_json(self._note_path(name), [shows, states])
+
+    def _note_path(self, name: str) -> Path:
+        return self._folder / EXPORT_NOTES / f"{name}.note"
 
     def _noted(self, name: str) -> tuple[str, list[str]]:
         with suppress(OSError, TypeError, ValueError):
-            shows, states = json.loads((self._folder / EXPORT_NOTES / name).read_bytes())
+            shows, states = json.loads(self._note_path(name).read_bytes())
             return shows, states
         return "", []
 
