@@ -13,6 +13,7 @@ from roadtell.analysis.inputs import Input, placed
 from roadtell.analysis.sameness import SLACK_S, shows_the_same
 from roadtell.analysis.store.records import Entry
 from roadtell.errors import RoadtellError
+from roadtell.gps.log import epoch_s
 from roadtell.video.container import read_header
 from roadtell.video.makes import LOCKED_FOLDERS, PARKED_FOLDERS, PROXY_SUFFIXES, recognise
 from roadtell.video.names import channel, start_time, stream_key
@@ -55,7 +56,7 @@ class Segment:
 
     @property
     def span_s(self) -> tuple[float, float]:
-        start_s = ((self.started or datetime.min) - datetime.min).total_seconds()
+        start_s = epoch_s(self.started or datetime.min)
         return start_s, start_s + self.duration_s
 
     def starts_after_s(self, before: Entry) -> float | None:

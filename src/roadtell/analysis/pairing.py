@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from roadtell.analysis.inputs import placed
 from roadtell.events.results import VideoResult
+from roadtell.gps.log import epoch_s
 from roadtell.video.names import channel, start_time, vehicle_key
 
 logger = logging.getLogger(__name__)
@@ -80,4 +81,4 @@ def _start(path: str) -> datetime | None:
 
 
 def _place(path: str) -> tuple[str, float]:
-    return vehicle_key(placed(path)), ((_start(path) or datetime.min) - datetime.min).total_seconds()
+    return vehicle_key(placed(path)), epoch_s(_start(path) or datetime.min)

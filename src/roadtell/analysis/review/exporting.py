@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -35,6 +35,12 @@ logger = logging.getLogger(__name__)
 
 SUFFIXES = {"cvat": ".cvat.xml", "openlabel": ".openlabel.json", "mot": ".mot.txt", "vtt": ".vtt", "mp4": ".mp4"}
 _CVAT_LABELS = "cvat-labels.json"
+_TEXT_WRITERS: dict[str, Callable[[Path, Footage], None]] = {
+    "cvat": write_cvat,
+    "openlabel": write_openlabel,
+    "mot": write_mot,
+    "vtt": partial(write_webvtt, words=lambda one: f"{one.severity.capitalize()}: {wording.sentence(one)}"),
+}
 
 
 class Exporter:
@@ -78,14 +84,11 @@ class Exporter:
             return
         scratch = path.with_name(f".{'0' * 32}{SUFFIXES[kind]}")  # the next run clears it away
         try:
-            match kind:
-                case "cvat" | "openlabel" | "mot":
-                    {"cvat": write_cvat, "openlabel": write_openlabel, "mot": write_mot}[kind](scratch, footage)
-                case "vtt":
-                    write_webvtt(scratch, footage, lambda one: f"{one.severity.capitalize()}: {wording.sentence(one)}")
-                case _:
-                    assert source is not None
-                    write_annotated(scratch, footage, source, self._blur)
+            if kind == "mp4":
+                assert source is not None
+                write_annotated(scratch, footage, source, self._blur)
+            else:
+                _TEXT_WRITERS[kind](scratch, footage)
         except RoadtellError as error:
             logger.warning("%s; %s was not written", error, path)
             return
@@ -113,7 +116,7 @@ def _footage(layout: Layout, part: Part) -> Footage:
     labels = [one for one in record.scored.labels if one not in record.scored.normal_labels]
     events = sorted(_overlapping(layout.chains[entry.video.camera], part), key=lambda one: one.start_s)
     labels = [*dict.fromkeys([*labels, *[HARSH_BRAKING] * bool(record.fixes), *(one.label for one in events)])]
-    sightings = partial(_sightings, layout.folder / str(entry.video.steps))
+    sightings = partial(_sightings, entry.steps_path(layout.folder))
     return Footage(entry.video, record.picture_count, tuple(labels), events, sightings)
 
 

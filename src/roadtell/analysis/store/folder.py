@@ -120,7 +120,7 @@ class OutputFolder:
     def _read_entries(self) -> list[Entry]:
         """The records have the last word, since events.json is behind them after a kill."""
         recorded = sorted(map(read_record, self.path.glob(f"{STEPS}/[!.]*.json")), key=_number)
-        recorded = [entry for entry in recorded if (self.path / str(entry.video.steps)).is_file()]
+        recorded = [entry for entry in recorded if entry.steps_path(self.path).is_file()]
         by_name = {entry.name: entry for entry in recorded}
         paths, events, entries = {entry.video.path for entry in recorded}, defaultdict(list), []
         for event in self._saved.events:

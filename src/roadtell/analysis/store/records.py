@@ -69,6 +69,10 @@ class Entry:
     def started(self) -> datetime | None:
         return datetime.fromisoformat(self.video.started) if self.video.started else None
 
+    def steps_path(self, folder: Path) -> Path:
+        """Only for one that has a record."""
+        return folder / str(self.video.steps)
+
     @property
     def source(self) -> Path | None:
         """Its footage, if that can still be had."""

@@ -74,7 +74,7 @@ class Chain:
             placing = Placing(part.at_s, seam.lateral_m, partial(_renamed, place, seam.ids))
             from_s = round(max(start_s, self.starts_s[place]) - part.at_s, 3)
             is_fresh = not self.is_unbroken_before(place)
-            for step in read_steps(self._path(part), from_s, end_s - part.at_s, placing):
+            for step in read_steps(part.entry.steps_path(self._folder), from_s, end_s - part.at_s, placing):
                 yield part, replace(step, is_fresh=True) if is_fresh else step
                 is_fresh = False
 
@@ -104,12 +104,10 @@ class Chain:
         return seams
 
     def _scene_near(self, part: Part, time_s: float, placing: Placing) -> Scene | None:
-        steps = read_steps(self._path(part), time_s - part.at_s - _SEAM_S, time_s - part.at_s + _SEAM_S, placing)
+        steps = read_steps(
+            part.entry.steps_path(self._folder), time_s - part.at_s - _SEAM_S, time_s - part.at_s + _SEAM_S, placing
+        )
         return min((one.scene for one in steps if one.scene), key=lambda one: abs(one.time_s - time_s), default=None)
-
-    def _path(self, part: Part) -> Path:
-        assert part.entry.video.steps is not None
-        return self._folder / part.entry.video.steps
 
 
 def _renamed(place: int, known: dict[int, int], ids: Ints) -> Ints:

@@ -34,7 +34,7 @@ class Explainer:
         known = {one.id: one.influences for one in entry.events if one.influences}
         wanted = [one for one in events if one.id not in known and one.label in record.scored.labels]
         if wanted and (model := self._model(record)):
-            saved = read_steps(self._folder / str(entry.video.steps), end_s=max(one.peak_s for one in wanted) + 1e-3)
+            saved = read_steps(entry.steps_path(self._folder), end_s=max(one.peak_s for one in wanted) + 1e-3)
             known |= _rankings(saved, wanted, model)
         return [replace(one, influences=known.get(one.id, [])) for one in events]
 

@@ -49,7 +49,7 @@ class Cases:
     split_by: str
 
     def steps(self, entry: Entry, start_s: float = -np.inf, end_s: float = np.inf) -> list[Step]:
-        return list(read_steps(self.output.path / str(entry.video.steps), start_s, end_s))
+        return list(read_steps(entry.steps_path(self.output.path), start_s, end_s))
 
 
 def holds_verdicts(path: Path) -> bool:
@@ -58,11 +58,9 @@ def holds_verdicts(path: Path) -> bool:
 
 def read_cases(path: Path, results: Path | None, is_usable: Callable[[Entry], bool] = lambda _: True) -> Cases:
     """`path` is a file that a report saved, or the output folder that holds it."""
-    folders = [path]
-    if not path.is_dir():
-        saved_from = read_verdicts(path)[1]
-        folders = [path.parent, *([Path(saved_from)] if saved_from else [])]
-    known: set[str | None] = set() if path.is_dir() else {one.recording for one in read_verdicts(path)[0]}
+    given, saved_from = ([], None) if path.is_dir() else read_verdicts(path)
+    folders = [path if path.is_dir() else path.parent, *([Path(saved_from)] if saved_from else [])]
+    known: set[str | None] = {one.recording for one in given}
     outputs = (OutputFolder(one) for one in ([results] if results else folders) if (one / EVENTS_JSON).is_file())
     output = next(
         (one for one in outputs if not known or known & {entry.video.recording for entry in one.entries}), None
@@ -104,7 +102,7 @@ def _actor(folder: Path, entry: Entry, verdict: Verdict) -> int | None:
     """By its box, since ids change when a video is analysed again."""
     if verdict.agent is None or verdict.agent.box_xyxy is None:
         return EGO_ID if verdict.agent else None
-    steps = read_steps(folder / str(entry.video.steps), verdict.peak_s - 0.15, verdict.peak_s + 0.15)
+    steps = read_steps(entry.steps_path(folder), verdict.peak_s - 0.15, verdict.peak_s + 0.15)
     for scene in (step.scene for step in steps if step.scene and len(step.scene.ids) > 1):
         overlaps = ious(np.array([verdict.agent.box_xyxy], float), scene.xyxy[1:])[0]
         if overlaps.max() >= _SAME_ACTOR_IOU:
