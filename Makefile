@@ -34,7 +34,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/.extras: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[sim,dev]'
+	$(INSTALL) '.[sim,scale,dev]'
 	touch .venv/.core $@
 
 .venv-readers/.installed: tests/readers/requirements.txt | $(BIN)/python

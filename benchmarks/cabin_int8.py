@@ -47,7 +47,7 @@ def compare(folder: Path, data: Path) -> dict[str, float]:
     for limits, drifts in ((None, ()), calibrate(network, train)):
         with tempfile.TemporaryDirectory() as compiled:
             compile_network(network, framing, limits, Path(compiled), drifts)
-            networks, own, truth = Networks(Path(compiled), framing), [], []
+            networks, own, truth = Networks.compiled(Path(compiled), framing), [], []
             for one in test:
                 stream, times_s = WindowStream(networks), np.arange(0, one.duration_s, 1 / framing.rate_hz)
                 rows = one.reel.index[:-1, 0].searchsorted(times_s, "right") - 1

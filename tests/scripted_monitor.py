@@ -4,6 +4,7 @@ So a drive that is cut into files is still one drive, and everything after the m
 """
 
 import math
+import time
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -11,8 +12,8 @@ import numpy as np
 
 from footage import number_in
 from roadtell.analysis.standing import Standing
-from roadtell.analysis.steps import TRACK_COLUMNS, Step
-from roadtell.analysis.unknown import UnknownStretches
+from roadtell.analysis.steps import TRACK_COLUMNS, Scored, Step
+from roadtell.analysis.unknown import MAX_GAP_S, UnknownStretches
 from roadtell.road.behaviour.scores import Scores
 from roadtell.road.scene import EGO_ID, NO_TARGET
 from stories import Story, Vehicle
@@ -32,6 +33,7 @@ class Script:
         self.road = [(range(6, 28), "cutting", 0.93), (range(30, 43), "lane_change", 0.7)]
         self.dark = range(45, 60)
         self.on_the_phone = range(0)
+        self.takes_s = 0.0  # for each picture of the road
         self.loads = []
         self.measured = []  # the names of the files, in order
         self.boxes = {}  # what the monitor was given, by picture
@@ -49,6 +51,8 @@ class Script:
         setattr("roadtell.analysis.measuring.road_monitor", self)
         setattr("roadtell.analysis.pipeline.road_monitor", self)
         setattr("roadtell.analysis.measuring.Pass", noted_pass)
+        setattr("roadtell.workers.spread.cores", lambda: 1)  # another process would have the real models
+        setattr("roadtell.runtime.device._cuda_problem", lambda: "it is not wanted")
         setattr("roadtell.analysis.cameras._sample", lambda reader: [])
         setattr("roadtell.analysis.cabin_monitor.CabinModels.load", classmethod(lambda cls, *_: cls(CABIN, None)))
         setattr("roadtell.analysis.pipeline.CabinMonitor", lambda *_: _Cabin(self))
@@ -60,8 +64,9 @@ class Script:
 
 
 class _Road:
-    kind, labels, thresholds = "vehicles", ("cutting", "lane_change"), (0.5, 0.5)
-    judge = SimpleNamespace(rate_hz=10, pixels=640 * 360, track_columns=(*TRACK_COLUMNS, *labels))
+    camera, labels, rate_hz, pixels, doubts = "road", ("cutting", "lane_change"), 10, 640 * 360, ()
+    scored, track_columns = Scored("vehicles", [*labels], [0.5, 0.5]), (*TRACK_COLUMNS, *labels)
+    reason, judged_s = None, -math.inf
 
     def __init__(self, script, traffic):
         self._script, self._unknown, self._seen, self._car = script, UnknownStretches(), 0, None
@@ -74,14 +79,17 @@ class _Road:
 
     def update(self, frame, boxes=None, gps_mps=math.nan):
         script, number = self._script, number_in(frame.image)
-        if frame.index > 0 and script.measured[-1] in script.faults:
+        if frame.index > 0 and script.measured and script.measured[-1] in script.faults:
             raise script.faults[script.measured[-1]]
         script.boxes[frame.index], self._seen = boxes, self._seen + 1
         self._car = self._car or 7 + number  # as a tracker's ids do, it depends on where it began
-        if number in script.dark:
+        time.sleep(script.takes_s)
+        self.reason = "too dark" if number in script.dark else None
+        if self.reason:
             self._unknown.mark(frame.time_s, frame.time_s, "too dark")
             return [Step(frame.time_s, np.full(2, np.nan), is_judged=False)]
-        values = np.zeros((2, 2), np.float32)
+        values, is_fresh = np.zeros((2, 2), np.float32), frame.time_s - self.judged_s > MAX_GAP_S
+        self.judged_s = frame.time_s
         for numbers, label, score in script.road if self._seen > MEMORY_PICTURES else ():
             values[int(label == "cutting"), self.labels.index(label)] += score * (number in numbers)
         scene = replace(
@@ -94,16 +102,19 @@ class _Road:
             speed_is_rough=False,
         )
         self.scenes.standing.update(frame.time_s, scene.ego_speed_mps)
-        return [Step(frame.time_s, values.max(0), scene, Scores(values, np.array([[NO_TARGET] * 2, [EGO_ID] * 2])))]
+        scores = Scores(values, np.array([[NO_TARGET] * 2, [EGO_ID] * 2]))
+        return [Step(frame.time_s, values.max(0), scene, scores, is_fresh=is_fresh)]
 
 
 class _Cabin:
-    labels, rate_hz, pixels, finder, unknown = CABIN.labels, 2, 640 * 360, None, ()
-    judge = SimpleNamespace(lag_s=0.0, step_s=0.5)
+    camera, labels, rate_hz, pixels, unknown, doubts = "cabin", CABIN.labels, 2, 640 * 360, (), ()
+    scored, track_columns = Scored("cabin", [*labels], [0.5, 0.5], normal_labels=["driving"], step_s=0.5), None
+    reason, judged_s = None, -math.inf
 
     def __init__(self, script):
         self._script = script
 
     def update(self, frame):
+        self.judged_s = frame.time_s
         score = 0.9 if number_in(frame.image) in self._script.on_the_phone else 0.1
         return [Step(frame.time_s, np.array([1 - score, score]))]

@@ -1,6 +1,7 @@
 """Checks on what callers pass, shared by the Python functions behind the commands."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 
 from roadtell.errors import UsageError
@@ -8,10 +9,9 @@ from roadtell.errors import UsageError
 StrPath = str | os.PathLike[str]
 
 
-def check_choice(name: str, value: str, choices: Sequence[str], planned: str | None = None) -> None:
+def check_choice(name: str, value: str, choices: Sequence[str]) -> None:
     if value not in choices:
-        problem = "is not in this version" if value == planned else "is not known"
-        raise UsageError(f"{name} {value!r} {problem}; choose from {', '.join(choices)}")
+        raise UsageError(f"{name} {value!r} is not known; choose from {', '.join(choices)}")
 
 
 def refuse_options(subject: str, **options: object) -> None:
@@ -27,3 +27,20 @@ def listed(one_or_many: StrPath | Iterable[StrPath]) -> list[StrPath]:
 
 def as_text(path: StrPath | None) -> str | None:
     return None if path is None else os.fspath(path)
+
+
+def is_url(text: str) -> bool:
+    return bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", text))
+
+
+def without_secrets(source: str) -> str:
+    """A URL without its user, password and query, or any part of its path that sets a value, as some cameras' do."""
+    start, slashes, rest = source.partition("://")
+    if not slashes:
+        return "..." + source[source.rindex("@") :] if re.search(r":[^\\/].*@", source) else source
+    login, _, place = rest.rpartition("@")
+    if re.search(r"[/?#]", login):  # the @ may as well be in a password that comes later
+        return f"{start}://..."
+    kept = re.match(r"[^/?#;=&]*(?:/[^/?#;=&:]*(?=[/?#]|$))*", place)
+    assert kept is not None
+    return f"{start}://{kept[0]}{'...' if kept.end() < len(place) else ''}"

@@ -12,6 +12,8 @@ from filelock import FileLock, Timeout
 
 from roadtell.errors import RoadtellError, UsageError
 
+_SCRATCH = f".{'[0-9a-f]' * 32}*"
+
 
 @contextmanager
 def atomic_path(path: Path, keeps_suffix: bool = False) -> Iterator[Path]:
@@ -34,9 +36,13 @@ def atomic_path(path: Path, keeps_suffix: bool = False) -> Iterator[Path]:
 
 def remove_scratch(folder: Path) -> None:
     """What a killed run left of files that it was writing. Only for a folder that is held."""
-    for path in folder.glob(f".{'[0-9a-f]' * 32}*"):
+    for path in folder.glob(_SCRATCH):
         if path.is_file():
             path.unlink()
+
+
+def is_scratch(path: Path) -> bool:
+    return path.match(_SCRATCH)
 
 
 def write_text(path: Path, text: str) -> None:

@@ -118,7 +118,7 @@ def test_a_card_is_walked_once_and_same_names_are_kept_apart(script):
         ("card/front/x.mp4", "scores/x.csv"),
         ("card/rear/X.MP4", "scores/X-2.csv"),
     ]
-    assert script.loads == [(None, None, True)]
+    assert script.loads == [(None, None, True, "cpu")]
 
 
 def test_bad_inputs_do_not_stop_the_others(script):
@@ -209,7 +209,7 @@ def test_with_tracks_an_unreadable_second_video_fails_alone():
 def test_given_boxes_reach_each_analysed_picture_even_from_every_nth(script, frames):
     roadtell.analyze("a.mp4", tracks=write_tracks(frames))
     assert [script.boxes[index].xyxy[0, 0] for index in range(3, 58, 3)] == pytest.approx(range(4, 59, 3))
-    assert script.loads == [(None, None, False)]
+    assert script.loads == [(None, None, False, "cpu")]
 
 
 def test_a_vehicle_is_not_invented_where_the_file_has_none(script):

@@ -12,7 +12,7 @@ from roadtell.cli import main
 def test_results_go_to_stdout_and_messages_to_stderr(script, capsys):
     encode(Path("a.mp4"))
     assert main(["analyze", "a.mp4", "--out", "out", "--road-model", "rules", "--detector", "mine"]) == 0
-    assert script.loads == [("rules", "mine", True)]
+    assert script.loads == [("rules", "mine", True, "cpu")]
     out = capsys.readouterr().out
     assert "A car cut in front of us from the right, 6 m (0.7 s) ahead." in out and "not judged (too dark)" in out
 
@@ -29,7 +29,7 @@ def test_results_go_to_stdout_and_messages_to_stderr(script, capsys):
         (["--driver-side", "middle"], "auto, left, right"),
         (["--cabin-offset", "nan"], "a number of seconds"),
         (["--activity", "driving"], "a meaning of its own"),
-        (["--device", "cuda"], "not in this version"),
+        (["--device", "cuda"], "there is no GPU to use"),
         (["--traffic", "middle"], "auto, right, left"),
         (["--export", "vtt,coco"], "cvat, openlabel, mot, vtt, mp4"),
         (["--thresholds", "t.toml"], "t.toml: No such file"),

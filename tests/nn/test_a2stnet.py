@@ -94,7 +94,7 @@ def test_a_compiled_stream_that_shares_work_scores_every_window_as_the_definitio
     network = lively(clips=normalized(windows).transpose(1, 2))
     network.classifier[1].weight.mul_(3)
     compile_network(network, framing, FoldedA2STNet(network).limits(normalized(windows)) if int8 else None, tmp_path)
-    networks = Networks(tmp_path, framing)
+    networks = Networks.compiled(tmp_path, framing)
     stream, expected = WindowStream(networks), Scores(network)(windows).numpy()
     found = [stream.scores() for frame in frames if stream.add(frame)]
     assert networks.early is not None and np.ptp(expected, axis=0).max() > 3 * tolerance

@@ -93,7 +93,7 @@ def test_pictures_shrink_to_the_budget_and_never_grow(tmp_path, max_pixels, shap
 @pytest.mark.parametrize("threads", [1, 4])
 @pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts", "avi", "flv"])
 def test_a_cut_off_file_gives_what_it_has_and_says_so(tmp_path, monkeypatch, suffix, threads):
-    monkeypatch.setattr("roadtell.video.decoder._THREADS", threads)
+    monkeypatch.setattr("roadtell.video.decoder.cores", lambda: 2 * threads)
     path = encode(tmp_path / f"a.{suffix}", 240, muxer={"movflags": "faststart"} if suffix == "mp4" else None)
     video, frames = read(cut_off(path))
     assert 60 < len(frames) < 240

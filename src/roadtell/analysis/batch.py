@@ -2,9 +2,9 @@
 
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
-from pathlib import Path
+from dataclasses import replace
 from tempfile import TemporaryDirectory
 from typing import Literal, get_args
 
@@ -12,21 +12,20 @@ from roadtell.analysis.cameras import Camera, CameraTeller
 from roadtell.analysis.card import unwanted
 from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.inputs import Input, find_inputs
-from roadtell.analysis.measuring import Measurer
 from roadtell.analysis.review.publishing import Publisher, Wishes
 from roadtell.analysis.run import Run
 from roadtell.analysis.scenes import Traffic
 from roadtell.analysis.settings import Settings
-from roadtell.analysis.store.folder import open_output
+from roadtell.analysis.store.folder import CONTENTS, open_output
 from roadtell.analysis.trips.crew import Crew
 from roadtell.arguments import StrPath, as_text, check_choice, listed, refuse_options
-from roadtell.cabin.loading import load_cabin_model
 from roadtell.cabin.seats import Side
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.events.results import Results
+from roadtell.storage.mirror import mirrored
+from roadtell.storage.paths import is_there
 from roadtell.video.reader import VideoReader
-
-_Tell = Callable[[VideoReader], Camera]
+from roadtell.workers.spread import open_spread
 
 
 def analyze(
@@ -52,7 +51,9 @@ def analyze(
     export: str | Iterable[str] = (),
     report: bool = True,
     blur: bool = False,
-    device: Literal["auto", "cpu"] = "auto",
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    workers: int | None = None,
+    ray: str | None = None,
     progress: bool = False,
 ) -> Results:
     """Find the manoeuvres in road videos and what the driver does in cabin videos, and join those of one trip.
@@ -60,7 +61,7 @@ def analyze(
     A video that cannot be read does not raise: it comes back with status `failed` and a message.
 
     Args:
-        path_or_paths: Videos, or folders to search for them.
+        path_or_paths: Videos, or folders to search for them. These and `out` may be object-store URLs.
         out: A folder for the results, which keeps what it holds and spares work that is done. None keeps nothing.
         camera: Which way the camera faces. `auto` goes by each video's name, or else by its pictures.
         traffic: The side of the road that traffic keeps to, or `auto` to infer it for each video.
@@ -81,7 +82,9 @@ def analyze(
         export: Any of `cvat`, `openlabel`, `mot`, `vtt` and `mp4`.
         report: Whether to write report.html and its clips in `out`.
         blur: Whether to hide people and plates in all that `out` holds, from now on.
-        device: Where the models run. Both choices are the CPU.
+        device: Where the models run. `auto` is a GPU if one works.
+        workers: How many videos to analyse at a time. The default goes by the cores, the memory and the footage.
+        ray: The address of a Ray cluster to do that on, or `local` to start one.
         progress: Whether to show a progress bar when standard error is a terminal.
 
     Returns:
@@ -92,7 +95,6 @@ def analyze(
         RoadtellError: A model or the tracks file cannot be loaded, or the results cannot be written.
     """
     check_choice("camera", camera, ("auto", *get_args(Camera)))
-    check_choice("device", device, ("auto", "cpu"), planned="cuda")
     check_choice("traffic", traffic, get_args(Traffic))
     check_choice("driver side", driver_side, get_args(Side))
     named, activities = [os.fspath(path) for path in listed(path_or_paths)], listed(activities)
@@ -111,30 +113,39 @@ def analyze(
     wishes = Wishes.of(thresholds, verdicts, export, report and out is not None, blur, as_text(detector))
     if out is None:
         refuse_options("a call with no output folder", export=bool(wishes.exports), verdicts=bool(wishes.verdicts))
-    crew, cabin = Crew.of(driver, vehicle, folders, drivers), load_cabin_model(cabin_model, activities)
-    tell: _Tell = CameraTeller(default, as_text(detector), cabin.encoder) if camera == "auto" else lambda _: default
-    if tracks is not None and len(wanted) > 1:
-        tell = _told_for_tracks(wanted, tell)
+    crew = Crew.of(driver, vehicle, folders, drivers)
     settings = Settings(
         camera=camera,
         default_camera=default,
         traffic=traffic,
         road_model=as_text(road_model),
-        cabin_model=cabin,
+        cabin_model=as_text(cabin_model),
+        activities=[os.fspath(one) for one in activities],
         driver_side=driver_side,
         detector=as_text(detector),
-        given=None if tracks is None else GivenTracks(tracks),
+        given=None,
     )
     scores = settings.usual_scores
+    if tracks is not None:
+        cameras = _told_for_tracks(wanted, settings) if len(wanted) > 1 else {}
+        settings = replace(settings, cameras=cameras, given=GivenTracks(tracks))
     protected = [item.path for item in inputs] + [os.fspath(path) for path in (tracks, drivers) if path is not None]
 
     with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory(prefix="roadtell-")) if out is None else out)
-        output = stack.enter_context(open_output(folder, protected))
+        spread = stack.enter_context(open_spread(device, workers, ray))
+        folder = stack.enter_context(TemporaryDirectory(prefix="roadtell-")) if out is None else out
+        mirror = stack.enter_context(mirrored(folder, CONTENTS))
+        output = stack.enter_context(open_output(mirror.path, protected))
         publisher = Publisher(output, wishes, scores)
-        run = Run(output, inputs, skipped, Measurer(settings, publisher.limits, tell, output, progress), crew)
+        run = Run(output, inputs, skipped, settings, publisher.limits, crew)
+
+        def show_progress() -> None:
+            if out is not None:
+                publisher.publish_if_due()
+                mirror.push_if_due()
+
         try:
-            run.measure(after_each=publisher.publish_if_due if out is not None else lambda: None)
+            run.measure(spread, progress, show_progress)
         except (KeyboardInterrupt, RoadtellError):
             if run.done:
                 run.pair(cabin_offset_s, named, join)
@@ -165,15 +176,17 @@ def _chosen_camera(
     return camera, camera
 
 
-def _told_for_tracks(inputs: Sequence[Input], tell: _Tell) -> _Tell:
+def _told_for_tracks(inputs: Sequence[Input], settings: Settings) -> dict[str, Camera]:
     """Boxes are for one road video. Its cabin's may come with it, and one that cannot be read fails in its turn."""
-    cameras: dict[Path, Camera] = {}
-    is_two = len(inputs) == 2 and all(Path(item.path).is_file() for item in inputs)
+    tell = CameraTeller(settings.default_camera, settings.detector, settings.cabin().encoder)
+    cameras: dict[str, Camera] = {}
+    is_two = len(inputs) == 2 and all(is_there(item.path) and not item.problem for item in inputs)
     for item in inputs if is_two else ():
         reader = None
         with suppress(RoadtellError):
             reader = VideoReader(item.path)
-        cameras |= {reader.path: tell(reader)} if reader else {}
+        if reader:
+            cameras[str(reader.path)] = tell(reader) if settings.camera == "auto" else settings.camera
     if not is_two or len({*cameras.values()}) < len(cameras):
         raise UsageError(f"a tracks file describes exactly one video of the road, and {len(inputs)} were given")
-    return lambda reader: cameras[reader.path]
+    return cameras

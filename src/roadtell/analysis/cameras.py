@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 Camera = Literal["road", "cabin"]
 
-_PIXELS = 640 * 360
+TELLING_PIXELS = 640 * 360
 _LATEST_S = 20.0  # a file with no index has to be decoded up to here
 _DRIVER_SHARE, _CABIN_SHARE = 0.04, 0.25  # of the picture; a larger vehicle is likely our own
 _TRAFFIC_VEHICLES, _CROWD_VEHICLES = 2, 12
@@ -37,16 +37,17 @@ class CameraTeller:
 
     @cached_property
     def _detector(self) -> Detector:
-        return load_detector(self.detector_name or DEFAULT_DETECTOR)
+        return load_detector(self.detector_name or DEFAULT_DETECTOR, self.encoder.device)
 
     @cached_property
     def _places(self) -> Places:
         return Places(self.encoder)
 
     def __call__(self, reader: VideoReader) -> Camera:
-        if named := channel(str(reader.path)):
-            return "cabin" if named == "cabin" else "road"
-        if not (pictures := _sample(reader)):
+        return named_camera(str(reader.path)) or self.of_pictures(_sample(reader), str(reader.path))
+
+    def of_pictures(self, pictures: list[Image], name: str) -> Camera:
+        if not pictures:
             return self.default
         vehicles, has_person = self._detected(pictures)
         if vehicles >= _TRAFFIC_VEHICLES and not has_person:
@@ -55,8 +56,8 @@ class CameraTeller:
             fits = [self._places.fits(picture) for picture in pictures]
         except RoadtellError as error:
             if has_person:
-                raise RoadtellError(f"{error}. If {reader.path} is of the road, give --camera road") from error
-            logger.warning("%s. So %s, which shows no driver, is taken for the %s", error, reader.path, self.default)
+                raise RoadtellError(f"{error}. If {name} is of the road, give --camera road") from error
+            logger.warning("%s. So %s, which shows no driver, is taken for the %s", error, name, self.default)
             return self.default
         places = [max(one, key=lambda place: one[place]) for one in fits]
         cabins, roads = places.count("occupied") + places.count("empty"), places.count("road")
@@ -72,12 +73,16 @@ class CameraTeller:
         return vehicles, bool((areas(np.concatenate(people)) > _DRIVER_SHARE * pixels).any())
 
 
+def named_camera(name: str) -> Camera | None:
+    return None if (named := channel(name)) is None else "cabin" if named == "cabin" else "road"
+
+
 def _sample(reader: VideoReader) -> list[Image]:
     """Two pictures, or more if the video starts in a garage or fades in."""
     length_s, pictures = reader.header_duration_s or 2 * _LATEST_S, []
     with suppress(RoadtellError):  # the analysis will say what is wrong with the file
         for times_s in ([0, min(length_s / 2, _LATEST_S)], [share * length_s for share in (0.25, 0.6, 0.9)]):
-            pictures += [one for _, one in pictures_at(reader.path, times_s, _PIXELS) if not why_unreadable(one)]
+            pictures += [one for _, one in pictures_at(reader.path, times_s, TELLING_PIXELS) if not why_unreadable(one)]
             if len(pictures) >= 2:
                 break
     return pictures

@@ -67,6 +67,10 @@ class Segment:
         fits = before.video.duration_s - at_s >= -SLACK_S and (self.may_repeat or _is_next(at_s, before))
         return at_s if fits else None
 
+    def may_carry_on_from(self, other: "Segment") -> bool:
+        """Going by their headers, of which one may state no length."""
+        return not other.duration_s or self.span_s[0] - other.span_s[1] <= SLACK_S
+
     def carries_on_from(self, before: Entry, at_s: float) -> bool:
         shared_s = min(before.video.duration_s - at_s, self.duration_s)
         return _is_next(at_s, before) or shows_the_same(

@@ -27,6 +27,7 @@ from roadtell.road.behaviour.models import VehicleModel
 from roadtell.road.behaviour.settings import STEP_S as VEHICLE_STEP_S
 from roadtell.road.boxes import Boxes
 from roadtell.road.whole_frame.preprocessing import STEP_S as PICTURE_STEP_S
+from roadtell.runtime.device import choose_device
 from roadtell.video.reader import VideoReader
 
 _VEHICLE_LEAD_S = 90.0  # time enough to learn the camera and the traffic side, and more than most dashcam files
@@ -46,6 +47,7 @@ def explain(
     tracks: StrPath | None = None,
     detector: StrPath | None = None,
     traffic: Traffic = "auto",
+    device: str = "auto",
 ) -> Explanation | CabinExplanation:
     """Rank the vehicles in view by how much a score falls without each, or show where a cabin model looked.
 
@@ -62,25 +64,27 @@ def explain(
         tracks: A MOT CSV file of boxes to use in place of detection and tracking.
         detector: The name or folder of a Transformers object detector, in place of the default.
         traffic: The side of the road that traffic keeps to, or `auto` to infer it.
+        device: `auto`, `cpu` or `cuda`.
     """
     check_choice("traffic", traffic, get_args(Traffic))
     if not 0 <= at_s < math.inf:
         raise UsageError(f"the moment to explain must be 0 s or later, not {at_s}")
     check_choice("driver side", driver_side, get_args(Side))
+    chosen = choose_device(device)
     road = {"road_model": road_model, "keep_only": keep_only, "tracks": tracks}
     is_cabin = bool(cabin_model or activities or driver_side != "auto")
     if not (is_cabin or any(road.values())):
-        is_cabin = CameraTeller("road", as_text(detector), Encoder())(VideoReader(video)) == "cabin"
+        is_cabin = CameraTeller("road", as_text(detector), Encoder(device=chosen))(VideoReader(video)) == "cabin"
     if is_cabin:
         refuse_options("the cabin camera", **road)
-        model = load_cabin_model(cabin_model, activities)
+        model = load_cabin_model(cabin_model, activities, chosen)
         with VideoReader(video) as reader:
             return explain_window(reader, CabinModels.load(model, as_text(detector), driver_side, traffic), at_s, label)
     if road_model == "rules":
         raise UsageError("`rules` has no score that could fall; its events' evidence is its whole reason")
     given = None if tracks is None else GivenTracks(tracks)
     with VideoReader(video) as reader:
-        models = RoadModels.load(as_text(road_model), as_text(detector), need_detector=given is None)
+        models = RoadModels.load(as_text(road_model), as_text(detector), given is None, chosen)
         return explain_moment(reader, models, at_s, label, keep_only, given.at if given else None, traffic)
 
 

@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from roadtell.storage.paths import check_url, identity, locate
 from roadtell.video.finding import VIDEO_SUFFIXES, find_files
 from roadtell.video.makes import PROXY_SUFFIXES
 
@@ -15,25 +17,32 @@ class Input:
     root: str | None = None  # the folder that it was found in; None if it was named itself
     problem: str | None = None  # why a folder gave no videos
 
-
-def identity(path: str | os.PathLike[str]) -> str:
-    """The same for every way of naming one file."""
-    return os.path.normcase(os.path.realpath(path))
+    @property
+    def where(self) -> tuple[Path, Path]:
+        """The file, and the folder up to which its logs are looked for."""
+        path = locate(self.path)
+        return path, locate(self.root) if self.root else path.parent
 
 
 def placed(path: str) -> Path:
     """With its folder made absolute, and its own name kept even if it is a link."""
-    return Path(identity(Path(path).parent), Path(path).name)
+    return locate(identity(locate(path).parent)) / locate(path).name
 
 
 def find_inputs(paths: Iterable[str | os.PathLike[str]]) -> list[Input]:
     """Each file once, in the order given, with folders replaced by their videos in order of name."""
     found: dict[str, Input] = {}
     for path in (os.fspath(path) for path in paths):
-        # Unlike Path.is_dir, this neither raises nor takes an empty string for the current folder.
-        for item in _walk(path) if os.path.isdir(path) else [Input(path)]:  # noqa: PTH112
+        check_url(path)
+        for item in _walk(path) if _is_folder(path) else [Input(path)]:
             found.setdefault(identity(item.path), item)
     return list(found.values())
+
+
+def _is_folder(path: str) -> bool:
+    with suppress(OSError):  # opening it as a video will say why
+        return bool(path) and locate(path).is_dir()
+    return False
 
 
 def _walk(root: str) -> list[Input]:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from roadtell.video.frame import Frame
+from roadtell.video.reader import VideoReader
 
 LEAD_S = 8.0  # as far back as a vehicle's token looks
 _KEPT_S = LEAD_S + 2.0  # some of it may be in both files
@@ -28,3 +29,15 @@ class Tail:
         """By the clock of a file that starts at `at_s`."""
         lead = (one for one in self.frames if at_s - LEAD_S <= one.time_s < at_s - 1e-3)
         return [replace(one, time_s=one.time_s - at_s, index=-1) for one in lead]
+
+
+def read_tail(reader: VideoReader, rate_hz: float, pixels: int) -> Tail:
+    """Only the end is decoded, unless the file turns out shorter than it says."""
+    for from_s in (reader.header_duration_s - _KEPT_S - 2, 0.0):
+        tail = Tail()
+        frames = tail.keeping(reader.frames(rate_hz, pixels, from_s))
+        first = next(frames, None)
+        deque(frames, 0)
+        if from_s <= 0 or (first and first is not tail.frames[0] and not reader.damage):
+            break
+    return tail

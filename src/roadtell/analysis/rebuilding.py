@@ -1,15 +1,17 @@
 """An output folder's events, page and exports made again, with no video analysed."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 from roadtell.analysis.inputs import placed
 from roadtell.analysis.review.publishing import Publisher, Wishes
-from roadtell.analysis.store.folder import EVENTS_JSON, STEPS, open_output
+from roadtell.analysis.store.folder import CONTENTS, EVENTS_JSON, STEPS, open_output
 from roadtell.analysis.trips.crew import Crew
 from roadtell.arguments import StrPath, as_text
 from roadtell.errors import UsageError
 from roadtell.events.results import Results
+from roadtell.storage.mirror import mirrored
 
 
 def rebuild(
@@ -28,10 +30,12 @@ def rebuild(
     The arguments are those of `analyze`. Only new clips and annotated videos need the footage.
     """
     wishes = Wishes.of(thresholds, verdicts, export, report, blur, as_text(detector))
-    crew, out = Crew.of(None, None, None, drivers), Path(out)
-    if not ((out / EVENTS_JSON).is_file() or any(out.glob(f"{STEPS}/*.json"))):
-        raise UsageError(f"{out}: not a folder of results; it has no {EVENTS_JSON}")
-    with open_output(out) as output:
+    crew = Crew.of(None, None, None, drivers)
+    with ExitStack() as stack:
+        folder = stack.enter_context(mirrored(out, CONTENTS)).path
+        if not ((folder / EVENTS_JSON).is_file() or any(folder.glob(f"{STEPS}/*.json"))):
+            raise UsageError(f"{out}: not a folder of results; it has no {EVENTS_JSON}")
+        output = stack.enter_context(open_output(folder))
         publisher = Publisher(output, wishes)
         for entry in output.entries:
             path = Path(entry.record.file.path) if entry.record else placed(entry.video.path)

@@ -46,7 +46,8 @@ class SceneStream:
         self._unknown = UnknownStretches()
         self.standing = Standing()
         self._seen_s: float | None = None
-        self._judged_s = -math.inf
+        self.judged_s = -math.inf
+        self.reason: str | None = None  # why the latest picture could not be judged
         self._speed_known_s = 0.0
 
     @property
@@ -75,14 +76,15 @@ class SceneStream:
         if image.shape[1::-1] != self._size:
             image = cv2.resize(image, self._size, interpolation=cv2.INTER_LINEAR)
         # The user's boxes show what the picture may not.
-        if boxes is None and (reason := why_unreadable(image)):
-            self._unknown.mark(time_s, time_s, reason)
+        self.reason = why_unreadable(image) if boxes is None else None
+        if self.reason:
+            self._unknown.mark(time_s, time_s, self.reason)
             return Sight(time_s)
-        if fresh := time_s - self._judged_s > MAX_GAP_S:
+        if fresh := time_s - self.judged_s > MAX_GAP_S:
             # The vehicles are forgotten, and what was learnt about the camera is kept.
             self._perception = Perception(self._detector, *self._size, self._perception.next_id)
             self._speed_known_s = time_s
-        self._judged_s = time_s
+        self.judged_s = time_s
 
         given = None if boxes is None else boxes.scaled(1 / self._to_displayed)
         vehicles, motion = self._perception.update(time_s, image, self._geometry.mounting, given)

@@ -1,6 +1,7 @@
 """What a run was asked to measure with, and digests that change when its measurements would."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -9,13 +10,14 @@ from roadtell.analysis.cameras import Camera
 from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.scenes import Traffic
 from roadtell.cabin.described import NAME, DescribedModel
-from roadtell.cabin.loading import AnyCabinModel
+from roadtell.cabin.loading import AnyCabinModel, load_cabin_model
 from roadtell.cabin.seats import Side
 from roadtell.datasets.folders import stamp
 from roadtell.events.thresholds import Thresholds
 from roadtell.road.behaviour.models import RULES, read_road_config, road_model_folder
 from roadtell.road.detection.detector import DEFAULT_DETECTOR
 from roadtell.runtime.cache import source_stamps
+from roadtell.runtime.device import Device
 from roadtell.runtime.model_folder import CONFIG_FILE, WEIGHTS_FILE, digest
 
 _RECIPE = 1  # raise when the same footage and models would give other steps
@@ -27,15 +29,21 @@ class Settings:
     default_camera: Camera  # when neither name nor pictures tell
     traffic: Traffic
     road_model: str | None
-    cabin_model: AnyCabinModel
+    cabin_model: str | None
+    activities: Sequence[str]
     driver_side: Side
     detector: str | None
     given: GivenTracks | None
+    cameras: Mapping[str, Camera] = field(default_factory=dict)  # of the files that have been told already
+
+    def cabin(self, device: Device = "cpu") -> AnyCabinModel:
+        """Not kept, since a loaded network could not be sent to a worker."""
+        return load_cabin_model(self.cabin_model, self.activities, device)
 
     @cached_property
     def usual_scores(self) -> dict[str, dict[str, float]]:
         """Each camera's labels and its model's own thresholds, with no network loaded."""
-        road, cabin = RULES if self.road_model == "rules" else read_road_config(self.road_model), self.cabin_model
+        road, cabin = RULES if self.road_model == "rules" else read_road_config(self.road_model), self.cabin()
         in_cabin = zip(cabin.labels, cabin.thresholds, strict=True)
         return {
             "road": dict(zip(road.labels, road.thresholds, strict=True)),
@@ -45,7 +53,7 @@ class Settings:
     @cached_property
     def models(self) -> dict[Camera, tuple[str, str]]:
         """The name of each camera's model, by which it can be loaded from any folder, and its digest."""
-        road, cabin = self.road_model or "agents", self.cabin_model
+        road, cabin = self.road_model or "agents", self.cabin()
         if road not in ("agents", "rules"):
             road = str(Path(road).resolve())
         if isinstance(cabin, DescribedModel):

@@ -1,7 +1,5 @@
 """When our own vehicle stands still."""
 
-from dataclasses import replace
-
 from roadtell.events.types import Stretch
 
 MAX_SPEED_MPS = 1.0  # under walking pace, which is as near to nothing as one camera can tell
@@ -20,7 +18,5 @@ class Standing:
             start_s = self._stretches.pop().start_s if goes_on else 0.0 if time_s <= MAX_LAPSE_S else time_s
             self._stretches.append(Stretch(start_s, time_s))
 
-    def stretches(self, last_s: float, end_s: float) -> list[Stretch]:
-        """The last picture, at `last_s`, stands for those up to `end_s`."""
-        long = (one for one in self._stretches if one.end_s - one.start_s >= MIN_STANDING_S)
-        return [replace(one, end_s=end_s) if one.end_s >= last_s else one for one in long]
+    def stretches(self) -> list[Stretch]:
+        return [one for one in self._stretches if one.end_s - one.start_s >= MIN_STANDING_S]

@@ -1,6 +1,7 @@
 """One step of a model, and on the road its rows in the tracks table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 
@@ -14,6 +15,20 @@ _STATE_COLUMNS = (
     *("closing_mps", "closing_sigma_mps", "speed_mps", "ttc_s"),
 )
 TRACK_COLUMNS = ("id", "kind", "x1", "y1", "x2", "y2", *_STATE_COLUMNS)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """What the policy needs to know of the model that gave a video its scores."""
+
+    kind: Literal["vehicles", "pictures", "cabin"]
+    labels: list[str]
+    thresholds: list[float]
+    can_explain: bool = False  # by scoring the saved steps again without a vehicle
+    normal_labels: list[str] = field(default_factory=list)  # this and the rest are the cabin's
+    eyes_off_labels: list[str] = field(default_factory=list)
+    lag_s: float = 0.0
+    step_s: float = 0.0
 
 
 @dataclass(frozen=True)

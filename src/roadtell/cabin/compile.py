@@ -15,6 +15,7 @@ from roadtell.errors import RoadtellError
 from roadtell.nn.a2stnet import A2STNet
 from roadtell.nn.a2stnet_folded import FoldedA2STNet
 from roadtell.runtime.building import builder_main, save_network, to_openvino
+from roadtell.runtime.gpu import GpuNetwork, gpu_network
 
 
 class _Whole(nn.Module):
@@ -56,6 +57,10 @@ def compile_network(
     save_network(to_openvino(_Early(folded), [frames, *past]), folder, EARLY_FILE)
     moments = [part.repeat(1, 1, framing.frames // 16 + 1, 1, 1) for part in _Early(folded)(frames, *past)[:2]]
     save_network(to_openvino(_Late(folded), [part[:, :, : framing.frames // 4] for part in moments]), folder)
+
+
+def on_gpu(key: str, model: CabinModel) -> GpuNetwork:
+    return gpu_network(key, lambda: (Scores(load_cabin_network(model.folder)), (1, *model.framing.shape)))
 
 
 def build(source: str, folder: Path) -> None:

@@ -11,8 +11,10 @@ from roadtell.cabin.encoder import SIDE_PX
 from roadtell.errors import RoadtellError
 from roadtell.runtime.building import builder_main, save_network, to_openvino, with_int8_weights
 from roadtell.runtime.download import model_folder
+from roadtell.runtime.gpu import GpuNetwork, gpu_network
 from roadtell.runtime.hub import load_siglip
 
+_SHAPE = 1, SIDE_PX, SIDE_PX, 3
 _PATCH_DEPTH = 0.75  # later layers have given up most of what tells one posture from another
 
 
@@ -39,9 +41,13 @@ class ImageTower(nn.Module):
         return functional.normalize(embedding), functional.avg_pool2d(grid, 2).flatten(2).transpose(1, 2)
 
 
+def on_gpu(source: str) -> GpuNetwork:
+    return gpu_network(("siglip", source), lambda: (ImageTower(source), _SHAPE))
+
+
 def build(source: str, folder: Path) -> None:
     print(f"Preparing the cabin model {source}. This happens once and takes a minute or two.", file=sys.stderr)
-    network = to_openvino(ImageTower(source), [torch.zeros(1, SIDE_PX, SIDE_PX, 3, dtype=torch.uint8)])
+    network = to_openvino(ImageTower(source), [torch.zeros(_SHAPE, dtype=torch.uint8)])
     save_network(with_int8_weights(network), folder)
 
 

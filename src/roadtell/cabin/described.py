@@ -12,6 +12,7 @@ from roadtell.cabin.activities import Look, read_activities
 from roadtell.cabin.encoder import HUB_NAME, Encoder, Scorer, View
 from roadtell.cabin.labels import DRIVING, UNKNOWN
 from roadtell.cabin.neutral import Neutral
+from roadtell.runtime.device import Device
 
 NAME = "siglip"
 _MARGIN_SCALE = 50.0  # makes a driver's fidgeting about half a unit
@@ -25,8 +26,8 @@ class DescribedModel:
     normal_labels = frozenset({DRIVING, UNKNOWN})
     needs_driver = True
 
-    def __init__(self, source: str = HUB_NAME, activities: Sequence[StrPath] = ()) -> None:
-        self.encoder, self._activities = Encoder(source), read_activities(activities)
+    def __init__(self, source: str = HUB_NAME, activities: Sequence[StrPath] = (), device: Device = "cpu") -> None:
+        self.encoder, self._activities = Encoder(source, device), read_activities(activities)
         self._looks = looks = self._activities.looks
         self.labels = (DRIVING, *dict.fromkeys(look.label for look in looks), UNKNOWN)
         self.thresholds = tuple(

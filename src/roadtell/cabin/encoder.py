@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.metadata import version
 from typing import Protocol
@@ -14,7 +14,8 @@ import numpy as np
 from roadtell.arrays import Floats, Image
 from roadtell.errors import RoadtellError
 from roadtell.runtime.cache import built_once, entry_name, source_stamps
-from roadtell.runtime.network import Network
+from roadtell.runtime.device import Device
+from roadtell.runtime.network import AnyNetwork, Network
 
 HUB_NAME = "google/siglip-base-patch16-224"
 SIDE_PX = 224
@@ -39,9 +40,14 @@ class Scorer(Protocol):
 @dataclass(frozen=True)
 class Encoder:
     source: str = HUB_NAME  # or a folder with the same files
+    device: Device = field(default="cpu", repr=False)  # stored digests are of the repr, and hold on either
 
     @cached_property
-    def network(self) -> Network:
+    def network(self) -> AnyNetwork:
+        if self.device == "cuda":
+            from roadtell.cabin.compile_encoder import on_gpu
+
+            return on_gpu(self.source)
         entry = entry_name("siglip", [self.source, _RECIPE, version("openvino"), *source_stamps(self.source)])
         return Network(built_once(entry, "roadtell.cabin.compile_encoder", self.source), int8_activations=True)
 

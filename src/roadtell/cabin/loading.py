@@ -9,20 +9,23 @@ from roadtell.cabin.described import NAME, DescribedModel
 from roadtell.cabin.encoder import HUB_NAME
 from roadtell.cabin.model import CabinModel
 from roadtell.cabin.probe import ProbeModel
+from roadtell.runtime.device import Device
 from roadtell.runtime.model_folder import CABIN_PROBE, CONFIG_FILE, read_config
 
 PictureModel = DescribedModel | ProbeModel  # these score one crop at a time
 AnyCabinModel = PictureModel | CabinModel
 
 
-def load_cabin_model(name: StrPath | None = None, activities: Sequence[StrPath] = ()) -> AnyCabinModel:
+def load_cabin_model(
+    name: StrPath | None = None, activities: Sequence[StrPath] = (), device: Device = "cpu"
+) -> AnyCabinModel:
     """`siglip`, which is the default, a folder with SigLIP's own files, or a trained model's folder."""
     if source := siglip_source(NAME if name is None else name):
-        return DescribedModel(source, activities)
+        return DescribedModel(source, activities, device)
     assert name is not None
     refuse_options("a trained model, which has its own labels", activity=bool(activities))
     is_probe = Path(name).is_dir() and read_config(Path(name)).architecture == CABIN_PROBE
-    return ProbeModel(name) if is_probe else CabinModel(name)
+    return ProbeModel(name, device) if is_probe else CabinModel(name, device)
 
 
 def siglip_source(name: StrPath) -> str | None:

@@ -11,6 +11,7 @@ from roadtell.cabin.framing import Framing
 from roadtell.cabin.streams import Networks, WindowStream
 from roadtell.cabin.trained import TrainedModel
 from roadtell.runtime.cache import built_once, entry_name
+from roadtell.runtime.device import Device
 from roadtell.runtime.model_folder import WEIGHTS_FILE, digest
 
 _RECIPE = "2"  # raise when compile.py changes what it builds
@@ -19,7 +20,7 @@ _RECIPE = "2"  # raise when compile.py changes what it builds
 class CabinModel(TrainedModel):
     """Gives each window of frames a probability for each label. Its networks are compiled on first use."""
 
-    def __init__(self, folder: StrPath) -> None:
+    def __init__(self, folder: StrPath, device: Device = "cpu") -> None:
         super().__init__(folder)
         with self._following():
             record = dict(self.config.preprocessing)
@@ -27,7 +28,8 @@ class CabinModel(TrainedModel):
             self.int8_limits = None if limits is None else [float(limit) for limit in limits]
             self.int8_drifts = [float(drift) for drift in record.pop("int8_drifts", ())]
             self.framing = Framing(**record)
-            self.encoder = Encoder(self.config.training.get("encoder", HUB_NAME) + "")  # to find the driver, if at all
+            # To find the driver, if at all.
+            self.encoder = Encoder(self.config.training.get("encoder", HUB_NAME) + "", device)
             if len(self.int8_drifts) not in (0, len(self.labels)):
                 raise ValueError("its INT8 drifts are not one for each label")
             if not all(0 < limit < 1e9 for limit in self.int8_limits or ()):
@@ -38,7 +40,11 @@ class CabinModel(TrainedModel):
         settings = repr([self.config.arguments, self.config.preprocessing])
         contents = [settings, _RECIPE, version("openvino"), digest(self.folder / WEIGHTS_FILE)]
         entry = entry_name(self.config.architecture, contents)
-        return Networks(built_once(entry, "roadtell.cabin.compile", str(self.folder)), self.framing)
+        if self.encoder.device == "cuda":
+            from roadtell.cabin.compile import on_gpu
+
+            return Networks(self.framing, on_gpu(entry, self))
+        return Networks.compiled(built_once(entry, "roadtell.cabin.compile", str(self.folder)), self.framing)
 
     def prepare(self) -> None:
         """Compile now, so that a fault of the model is not taken for one of the first video."""

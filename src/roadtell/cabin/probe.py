@@ -8,6 +8,7 @@ from roadtell.cabin.encoder import Encoder, Scorer
 from roadtell.cabin.trained import TrainedModel
 from roadtell.errors import RoadtellError
 from roadtell.runtime.cache import built_once, entry_name
+from roadtell.runtime.device import Device
 from roadtell.runtime.model_folder import WEIGHTS_FILE, digest
 from roadtell.runtime.network import Network
 
@@ -16,13 +17,13 @@ _RECIPE = "1"  # raise when compile_probe.py changes what it builds
 
 
 class ProbeModel(TrainedModel):
-    def __init__(self, folder: StrPath) -> None:
+    def __init__(self, folder: StrPath, device: Device = "cpu") -> None:
         super().__init__(folder)
         self.needs_driver, record = True, self.config.preprocessing
         with self._following():
             if record.keys() != {"encoder", "features"} or record["features"] != FEATURES:
                 raise ValueError("this version does not make its features")
-            self.encoder = Encoder(record["encoder"] + "")
+            self.encoder = Encoder(record["encoder"] + "", device)
 
     @cached_property
     def fingerprint(self) -> str:

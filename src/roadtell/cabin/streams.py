@@ -2,21 +2,29 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
 from roadtell.arrays import Floats, Image
 from roadtell.cabin.framing import SHARED_STEP_FRAMES, Framing
-from roadtell.runtime.network import Network
+from roadtell.runtime.network import AnyNetwork, Network
 
 EARLY_FILE = "early.xml"
 
 
+@dataclass(frozen=True)
 class Networks:
-    def __init__(self, folder: Path, framing: Framing) -> None:
-        self.framing, self.late = framing, Network(folder)
-        self.early = Network(folder, name=EARLY_FILE) if (folder / EARLY_FILE).exists() else None
+    framing: Framing
+    late: AnyNetwork  # the whole of it, if there is no `early`
+    early: Network | None = None
+
+    @classmethod
+    def compiled(cls, folder: Path, framing: Framing) -> Self:
+        early = Network(folder, name=EARLY_FILE) if (folder / EARLY_FILE).exists() else None
+        return cls(framing, Network(folder), early)
 
     def score(self, window: Image) -> Floats:
         """One window by itself, as (frames, height, width, channels)."""

@@ -1,30 +1,16 @@
 """Find what happened on the road or in the cabin, and write a report."""
 
 import argparse
-from pathlib import Path
 
-from roadtell.cli.options import add_review_options, given
+from roadtell.cli.options import add_model_options, add_review_options, add_spread_options, given
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", metavar="PATH", help="a video, or a folder to search for videos")
-    add("--out", required=True, type=Path, metavar="DIR", help="folder for the results; earlier ones there are kept")
+    add("paths", nargs="+", metavar="PATH", help="a video, or a folder to search for videos; also as a URL")
+    add("--out", required=True, metavar="DIR", help="folder or URL for the results; earlier ones there are kept")
     # The library checks the choices, so that Python callers get the same messages.
     add("--camera", default="auto", metavar="auto|road|cabin", help="auto goes by each video's name or pictures")
-    add("--traffic", default="auto", metavar="auto|right|left", help="the side that traffic keeps to; auto infers it")
-    add("--device", default="auto", metavar="auto|cpu", help="where the models run; auto is the CPU")
-    add("--road-model", metavar="MODEL", help="name or folder of a behaviour model, in place of the default")
-    add("--cabin-model", metavar="MODEL", help="folder of a model of driver activity, in place of siglip")
-    add(
-        "--activity",
-        dest="activities",
-        action="append",
-        default=[],
-        metavar="WORDS",
-        help="one more thing to look for in the cabin: yawning, 'map=reading a paper map', or a TOML file; repeatable",
-    )
-    add("--driver-side", default="auto", metavar="auto|left|right", help="where in the picture the driver sits")
     add(
         "--cabin-offset",
         dest="cabin_offset_s",
@@ -33,11 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how far into the road video the cabin video starts (default: by their names, or 0)",
     )
     add("--no-join", dest="join", action="store_false", help="keep road and cabin videos apart")
-    add("--detector", metavar="MODEL", help="name or folder of a Transformers object detector, in place of the default")
     add("--tracks", metavar="FILE", help="your own boxes for one video, as MOT CSV, in place of detection and tracking")
     add("--driver", metavar="NAME", help="who drove in these videos")
     add("--vehicle", metavar="NAME", help="the vehicle that they were filmed from")
     add("--folders", metavar="LEVELS", help="what the folders below each PATH stand for, such as vehicle/driver")
+    add_model_options(parser)
+    add_spread_options(parser)
     add_review_options(parser)
 
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from roadtell.cli.options import given
+from roadtell.cli.options import add_device_option, add_model_options, given
 from roadtell.cli.tables import print_table
 
 
@@ -12,15 +12,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("video", metavar="VIDEO")
     add("--at", dest="at_s", type=_seconds, required=True, metavar="SECONDS", help="the moment, as 73.5 or 1:13.5")
     add("--out", type=Path, required=True, metavar="DIR", help="folder for the picture and the figures")
-    add("--road-model", metavar="MODEL", help="a model folder, in place of agents")
-    add("--cabin-model", metavar="MODEL", help="siglip or a cabin model's folder, for a video of the driver")
-    add("--activity", dest="activities", action="append", metavar="WORDS", help="as in analyze")
-    add("--driver-side", metavar="auto|left|right", help="where in the picture the driver sits")
     add("--label", help="the label to rank by (default: the highest against its threshold)")
     add("--keep-only", action="store_true", help="keep each vehicle and take away the rest")
     add("--tracks", metavar="FILE", help="your own boxes, as MOT CSV, in place of detection and tracking")
-    add("--detector", metavar="MODEL", help="name or folder of a Transformers object detector, in place of the default")
-    add("--traffic", metavar="auto|right|left", help="the side that traffic keeps to; auto infers it")
+    add_device_option(parser)
+    add_model_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -1,20 +1,20 @@
 """Turn videos into features for the whole-frame models."""
 
 import argparse
-from pathlib import Path
 
-from roadtell.cli.options import BACKBONE_HELP, add_label_options, given
+from roadtell.cli.options import BACKBONE_HELP, add_label_options, add_spread_options, given
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("data", type=Path, metavar="DATA", help="METEOR, CVAT's files, a CSV of intervals, or unlabelled videos")
-    add("--out", type=Path, required=True, metavar="DIR", help="folder for the features; a stopped run in it goes on")
+    add("data", metavar="DATA", help="METEOR, CVAT's files, a CSV of intervals, or unlabelled videos")
+    add("--out", required=True, metavar="DIR", help="folder for the features; a stopped run in it goes on")
     add("--backbone", metavar="B", help=BACKBONE_HELP)
     add("--size", type=_pair, metavar="WxH", help="the pixels that each picture is stretched to")
     add("--grid", type=_pair, metavar="CxR", help="the columns and rows of cells that features are averaged in")
     add("--precision", metavar="int8|float32", help="of the backbone")
     add_label_options(parser)
+    add_spread_options(parser)
 
 
 def run(args: argparse.Namespace) -> int:

@@ -58,6 +58,32 @@ def add_training_options(parser: argparse.ArgumentParser) -> None:
     add_label_options(parser)
 
 
+def add_device_option(parser: argparse._ActionsContainer) -> None:
+    parser.add_argument("--device", metavar="auto|cpu|cuda", help="where the models run; auto is a GPU if one works")
+
+
+def add_spread_options(parser: argparse.ArgumentParser) -> None:
+    add_device_option(group := parser.add_argument_group("where it runs"))
+    group.add_argument("--workers", type=int, metavar="N", help="videos at a time (default: by cores and memory)")
+    group.add_argument("--ray", metavar="ADDRESS|local", help="spread them over a Ray cluster, or start one here")
+
+
+def add_model_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("models").add_argument
+    add("--road-model", metavar="MODEL", help="name or folder of a behaviour model, in place of agents")
+    add("--cabin-model", metavar="MODEL", help="folder of a model of driver activity, in place of siglip")
+    add(
+        "--activity",
+        dest="activities",
+        action="append",
+        metavar="WORDS",
+        help="one more thing to look for in the cabin: yawning, 'map=reading a paper map', or a TOML file; repeatable",
+    )
+    add("--detector", metavar="MODEL", help="name or folder of a Transformers object detector, in place of the default")
+    add("--traffic", metavar="auto|right|left", help="the side that traffic keeps to; auto infers it")
+    add("--driver-side", metavar="auto|left|right", help="where in the picture the driver sits")
+
+
 def add_review_options(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group(
         "events, report and exports", "None of these has a video analysed again."

@@ -1,13 +1,12 @@
 """Make a folder's events, report and exports again from what it has saved, with no video analysed."""
 
 import argparse
-from pathlib import Path
 
 from roadtell.cli.options import add_review_options, given
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("out", type=Path, metavar="DIR", help="a folder that `roadtell analyze` wrote")
+    parser.add_argument("out", metavar="DIR", help="a folder that `roadtell analyze` wrote")
     parser.add_argument(
         "--detector", metavar="MODEL", help="as in analyze, for --blur to find people and vehicles with"
     )

@@ -1,17 +1,18 @@
 """What a run found, for the terminal."""
 
 from collections import Counter
-from pathlib import Path
 
 from roadtell.analysis.store.folder import EVENTS_JSON, REPORT
+from roadtell.arguments import StrPath
 from roadtell.events.results import SEVERITIES, Results, VideoResult
 from roadtell.events.types import Event
 from roadtell.report import wording
+from roadtell.storage.paths import locate
 
 _MAX_EVENTS, _MAX_VIDEOS, _MAX_SKIPPED = 40, 60, 10
 
 
-def print_summary(results: Results, out: Path, report: bool) -> None:
+def print_summary(results: Results, out: StrPath, report: bool) -> None:
     """Each video with its events in order of time. From a long run, only the worst events and bad videos are listed."""
     listed = sorted(results.ranked()[:_MAX_EVENTS], key=lambda event: event.peak_s)
     counts = Counter(event.video for event in results.events)
@@ -33,9 +34,9 @@ def print_summary(results: Results, out: Path, report: bool) -> None:
     print(f"\n{total} in {wording.count(read, 'video')}{trips}." if read else "\nNo video was analysed.")
     if len(listed) < len(results.events):
         print(f"The worst {len(listed)} are listed above.")
-    print(f"Events: {out / EVENTS_JSON}")
+    print(f"Events: {locate(out) / EVENTS_JSON}")
     if report:
-        print(f"Report: {out / REPORT}")
+        print(f"Report: {locate(out) / REPORT}")
 
 
 def _outcome(video: VideoResult, event_count: int) -> str:

@@ -72,7 +72,7 @@ def survey(path: Path, camera: str) -> CvatSet:
         video = finder.video_of(document)
         source = Source(document.path, document.pictures, labelled_size(document, video), {})
         file = _File(source, frozenset(document.checkboxes), frozenset(document.ticked), document.is_from_cvat)
-        files[Path(os.path.abspath(video))].append(file)  # noqa: PTH100, since resolving a link would rename the video
+        files[type(video)(os.path.normpath(video.absolute()))].append(file)  # resolving a link would rename the video
     if not files:
         raise RoadtellError(f"{path}: its CVAT files are not of the {camera} camera, which this model is for")
     kept = {video: _without_rivals(video, own, problems) for video, own in sorted(files.items())}

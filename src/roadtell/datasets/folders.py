@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from roadtell.errors import RoadtellError
+from roadtell.storage.paths import RemotePath
 from roadtell.video.finding import VIDEO_SUFFIXES, find_files, is_visible
 
 logger = logging.getLogger(__name__)
@@ -57,11 +58,11 @@ def read_json_object(path: Path, max_bytes: int | None = None) -> dict[str, Any]
 
 def stamp(*sources: object) -> str:
     """A short text that changes with any of the values, or with the size or time of any that is a file."""
-    states = [_state(source) if isinstance(source, Path) else source for source in sources]
+    states = [_state(source) if isinstance(source, Path | RemotePath) else source for source in sources]
     return hashlib.sha256(repr(states).encode()).hexdigest()[:16]
 
 
-def _state(path: Path) -> tuple[int, int] | None:
+def _state(path: Path | RemotePath) -> tuple[int, int] | None:
     try:
         status = path.stat()
     except OSError:

@@ -29,6 +29,7 @@ from roadtell.datasets.names import (
 from roadtell.datasets.splits import Split, part_named, split_videos, with_val
 from roadtell.datasets.tables import row_error
 from roadtell.errors import RoadtellError, UsageError
+from roadtell.storage.paths import is_there
 
 logger = logging.getLogger(__name__)
 
@@ -170,8 +171,7 @@ def _video(path: Path, row: Row, index: VideoIndex) -> str:
 def _file(folder: Path, name: str) -> str | None:
     """The file that a name leads to just as it is written, from the folder."""
     path = folder / name.replace("\\", "/")
-    # Unlike Path.is_file, this does not raise for a name that is too long.
-    if not os.path.isfile(path):  # noqa: PTH113
+    if not is_there(path):
         return None
     file, root = path.parent.resolve() / path.name, folder.resolve()
     return Path(os.path.relpath(file, root) if file.drive == root.drive else file).as_posix()

@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 from roadtell.gps.log import KNOT_MPS, Log, Readings, Unusable, epoch_s, number
+from roadtell.storage.paths import on_disk
 
 TIMEOUT_S = 120.0
 _TAGS = (
@@ -32,10 +33,11 @@ class Embedded:
 
 
 def read_embedded(exiftool: str, video: Path) -> Embedded | None:
-    # An absolute path cannot be taken for an option.
-    command = [exiftool, *_OPTIONS, *(f"-{tag}" for tag in _TAGS), str(video.absolute())]
     try:
-        run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT_S)
+        with on_disk(video) as file:
+            # An absolute path cannot be taken for an option.
+            command = [exiftool, *_OPTIONS, *(f"-{tag}" for tag in _TAGS), str(file.absolute())]
+            run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT_S)
     except subprocess.TimeoutExpired:
         raise Unusable(f"ExifTool did not finish in {TIMEOUT_S:g} s") from None
     except OSError as error:

@@ -29,24 +29,24 @@ class Listing:
         self.logs: defaultdict[str, list[Path]] = defaultdict(list)  # by stem, in lower case
         self.videos: list[str] = []
         self.gps_folders: list[Path] = []
-        entries: list[os.DirEntry[str]] = []
-        with suppress(OSError), os.scandir(folder) as scan:
-            entries = sorted(scan, key=lambda entry: entry.name)
+        entries: list[Path] = []
+        with suppress(OSError):
+            entries = sorted(folder.iterdir(), key=lambda entry: entry.name)
         for entry in entries:
             with suppress(OSError):
-                self._add(folder, entry)
+                self._add(entry)
         for paths in self.logs.values():
             paths.sort(key=lambda path: LOG_SUFFIXES.index(path.suffix.casefold()))
         self.sidecar_stems = {stem for video in self.videos for stem in _sidecar_stems(video)}
 
-    def _add(self, folder: Path, entry: os.DirEntry[str]) -> None:
+    def _add(self, entry: Path) -> None:
         stem, suffix = _split(entry.name)
         if "gps" in entry.name.casefold() and entry.is_dir():  # 70mai hides its own, as .GPS
-            self.gps_folders.append(folder / entry.name)
+            self.gps_folders.append(entry)
         elif suffix in VIDEO_SUFFIXES and is_visible(entry.name):
             self.videos.append(entry.name)
         elif suffix in LOG_SUFFIXES and is_visible(entry.name) and entry.is_file():
-            self.logs[stem].append(folder / entry.name)
+            self.logs[stem].append(entry)
 
 
 class Place:
@@ -114,7 +114,7 @@ def stamp_of(files: Iterable[Path], *texts: str) -> str:
 
 def _folders_up_to(folder: Path, root: Path) -> list[Path]:
     # Not resolved: a linked folder is below the root for the user who linked it there.
-    folder, root = (Path(os.path.normpath(path.absolute())) for path in (folder, root))
+    folder, root = (type(path)(os.path.normpath(path.absolute())) for path in (folder, root))
     return [folder, *(parent for parent in folder.parents if parent.is_relative_to(root))]
 
 

@@ -15,6 +15,7 @@ from roadtell.events.types import NO_SPEED, Event, Unknown
 from roadtell.events.verdicts import FORMAT, Verdict
 from roadtell.report import wording
 from roadtell.report.exhibit import Exhibit, RoutePoint
+from roadtell.storage.paths import locate
 
 EMBEDDED_PICTURES = 40  # the worst events' travel inside the page, so that it says something when it is sent alone
 _MOST_INFLUENCES, _LEAST_DROP = 5, 0.02
@@ -76,7 +77,7 @@ def _counted_from_s(videos: Sequence[VideoResult]) -> dict[str, float]:
 
 
 def _video(video: VideoResult, name: str, counted_from_s: float) -> dict[str, Any]:
-    path = Path(video.path)
+    path = locate(video.path)
     # Without our own speed most manoeuvres are still found, so that time counts towards the rates.
     blind = [Unknown(0, counted_from_s, ""), *(one for one in video.unknown if one.reason != NO_SPEED)]
     shown = ("path", "camera", "status", "duration_s", "recording", "started", "trip", "trip_s", "driver", "vehicle")

@@ -1,31 +1,43 @@
 """Runs a compiled network on the CPU."""
 
 import os
+import threading
 from pathlib import Path
+from typing import Protocol
 from weakref import WeakValueDictionary
 
 import openvino as ov
 
 from roadtell.arrays import Floats, Image
 from roadtell.errors import RoadtellError
+from roadtell.parallel import share_of_cores
 from roadtell.runtime.cache import cache_root
 
 NETWORK_FILE = "network.xml"
 _IN_USE: WeakValueDictionary[tuple[Path, int], ov.CompiledModel] = WeakValueDictionary()
 
 
+class AnyNetwork(Protocol):
+    """On either device. The shapes are those of a batch of one."""
+
+    input_shapes: list[tuple[int, ...]]
+    output_shapes: list[tuple[int, ...]]
+
+    def __call__(self, *inputs: Image) -> tuple[Floats, ...]: ...
+
+
 class Network:
     def __init__(
         self, folder: Path, threads: int = 0, name: str = NETWORK_FILE, int8_activations: bool = False
     ) -> None:
-        """`threads` of 0 means every core.
+        """`threads` of 0 means every core that this process may use.
 
         `int8_activations` rounds what meets INT8 weights too, in groups with a range each, on a CPU that has VNNI.
         """
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
             "INFERENCE_PRECISION_HINT": "f32",  # or results would differ on CPUs that have bfloat16
-            "INFERENCE_NUM_THREADS": threads,
+            "INFERENCE_NUM_THREADS": threads or share_of_cores(),
             "ENABLE_CPU_PINNING": False,  # the decoder shares these cores
         }
         if int8_activations:
@@ -41,7 +53,9 @@ class Network:
         self._compiled = _IN_USE.setdefault(key, compiled) if folder.parent == cache_root() else compiled
         self.input_shapes = [tuple(port.shape) for port in compiled.inputs]
         self.output_shapes = [tuple(port.shape) for port in compiled.outputs]
-        self._request = compiled.create_infer_request()
+        self._this_thread = threading.local()
 
     def __call__(self, *inputs: Image) -> tuple[Floats, ...]:
-        return self._request.infer(list(inputs), share_inputs=True).to_tuple()
+        if not hasattr(self._this_thread, "request"):
+            self._this_thread.request = self._compiled.create_infer_request()
+        return self._this_thread.request.infer(list(inputs), share_inputs=True).to_tuple()

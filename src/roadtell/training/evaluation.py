@@ -9,6 +9,7 @@ from roadtell.arguments import StrPath, as_text, check_choice, refuse_options
 from roadtell.datasets.labelled import PARTS, LabelChoice, Part, label_choice
 from roadtell.files import held_folder, write_json
 from roadtell.road.behaviour.models import RoadModel, VehicleModel, load_model, road_model_folder
+from roadtell.runtime.device import choose_device
 from roadtell.runtime.model_folder import read_config
 from roadtell.simulation.folder import drive_files
 from roadtell.training import bootstrap, published
@@ -68,7 +69,7 @@ def evaluate(
         refuse_options("a cabin model", boxes=boxes, traffic=traffic, actors=actors)
         run = CabinRun(source.path, part, source.choice.labels, split, view, as_text(label_map), device, compiled)
         return run.compare(list(dict.fromkeys(names)), cost is not False, None if out is None else Path(out))
-    models = {name: load_model(name) for name in names}
+    models = {name: load_model(name, choose_device(device)) for name in names}
     refuse_options("a road model", view=view, label_map=label_map, compiled=compiled)
     vehicle_models = {name: one for name, one in models.items() if isinstance(one, VehicleModel)}
     if vehicle_models == models and source.has_drives and source.choice == LabelChoice() and not (boxes or traffic):

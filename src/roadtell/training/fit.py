@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -19,6 +18,9 @@ from tqdm import tqdm
 
 from roadtell.arrays import Floats
 from roadtell.errors import RoadtellError, UsageError
+from roadtell.parallel import cores
+from roadtell.runtime.device import choose_device
+from roadtell.runtime.gpu import GPU
 from roadtell.training.checkpoint import Epoch, Progress, restore, save
 from roadtell.training.metrics import average_precisions, mean_of_known
 from roadtell.training.muon import Muon
@@ -100,10 +102,8 @@ class Task(Protocol):
     def validate(self, device: torch.device) -> Validation: ...
 
 
-def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise UsageError("device 'cuda' was asked for, but torch finds no GPU; use auto or cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+def torch_device(name: str) -> torch.device:
+    return GPU if choose_device(name) == "cuda" else torch.device("cpu")
 
 
 def half_type(device: torch.device) -> torch.dtype | None:
@@ -159,7 +159,7 @@ def fit(task: Task, recipe: Recipe, device: torch.device, out: Path, run: str) -
 
 def _loaded(task: Task, batches: Sequence[Any], device: torch.device) -> Iterator[Sequence[Tensor]]:
     """In order. One thread keeps up with a CPU, and a GPU needs the idle cores."""
-    threads = 1 if device.type == "cpu" else min(os.cpu_count() or 1, _MAX_LOADERS)
+    threads = 1 if device.type == "cpu" else min(cores(), _MAX_LOADERS)
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[Sequence[Tensor]]] = deque()
         for batch in batches:

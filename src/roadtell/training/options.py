@@ -15,7 +15,7 @@ from roadtell.road.whole_frame.model import MAX_WINDOW
 from roadtell.runtime.cache import entry_name
 from roadtell.runtime.model_folder import CABIN_PROBE, WINDOW_ARCHITECTURES
 from roadtell.training.data import name_digest
-from roadtell.training.fit import Recipe, Task, Validation, choose_device, fit
+from roadtell.training.fit import Recipe, Task, Validation, fit, torch_device
 
 _WINDOWS = ("oadtr", "colar", "hybrid", "probe", "custom")
 _OADTR = ("oadtr", "hybrid")
@@ -98,7 +98,7 @@ def run_training(
     task: Task, recipe: Recipe, options: Options, out: Path, record: dict[str, Any], seen: Iterable[str]
 ) -> tuple[dict[str, Any], Validation]:
     """Train, and return the record with how it went."""
-    device = choose_device(options.device)
+    device = torch_device(options.device)
     progress, validation = fit(task, recipe, device, out, record["run"])
     merit = validation.merit
     return record | {

@@ -21,10 +21,11 @@ from roadtell.road.detection.detector import load_detector
 from roadtell.road.labels import LABELS, PAPER_LABELS
 from roadtell.road.whole_frame.model import WholeFrameModel
 from roadtell.road.whole_frame.preprocessing import differences
+from roadtell.runtime.device import choose_device
 from roadtell.training.data import Data, log_problems
 from roadtell.training.drive_scoring import scored_drive
 from roadtell.training.examples import sense_file
-from roadtell.training.fit import choose_device
+from roadtell.training.fit import torch_device
 from roadtell.training.metrics import ScoredVideo
 from roadtell.training.video_scoring import Timeline, scored_video, vehicle_scores, whole_frame_scores
 
@@ -108,7 +109,7 @@ class VideoRun:
     def _whole_frame_scores(self, name: str, features: FeatureSet) -> dict[str, Timeline]:
         model, videos = self.models[name], features.part(self.part)
         assert isinstance(model, WholeFrameModel)
-        timelines = whole_frame_scores(model, videos, choose_device(self.device))
+        timelines = whole_frame_scores(model, videos, torch_device(self.device))
         return {video.name: timeline for video, timeline in zip(_shown(videos, name), timelines, strict=True)}
 
     def _vehicle_scores(self, log: bool) -> tuple[dict[str, dict[str, Timeline]], dict[str, Timeline]]:
@@ -119,7 +120,10 @@ class VideoRun:
         labelled = self.data.videos
         if self.labelled_boxes and not labelled.has_tracks:
             raise UsageError(f"--boxes labelled does not apply to {self.data.path}, which has no boxes")
-        detector, problems = None if self.labelled_boxes else load_detector(), Counter(labelled.problems)
+        detector, problems = (
+            None if self.labelled_boxes else load_detector(device=choose_device(self.device)),
+            Counter(labelled.problems),
+        )
         scores: dict[str, dict[str, Timeline]] = {name: {} for name in models}
         truths = {}
         for video in _shown([video for video in labelled.videos if video.part == self.part], ", ".join(models)):

@@ -21,7 +21,7 @@ from roadtell.training.cabin.probe import train_probe
 from roadtell.training.cabin.train import EVERY_SPLIT, distil, sets_to_train, train_cabin
 from roadtell.training.checkpoint import discard
 from roadtell.training.data import Data
-from roadtell.training.fit import choose_device
+from roadtell.training.fit import torch_device
 from roadtell.training.options import Options
 from roadtell.training.verdicts.cases import holds_verdicts
 from roadtell.training.verdicts.fine_tuning import fine_tune
@@ -120,5 +120,5 @@ def checked_options(architecture: str | OwnModule, options: dict[str, Any], is_c
     options = options | {name: as_text(options.get(name)) for name in ("backbone", "start_from", "teacher", "results")}
     settings = Options(**options)
     settings.check(CABIN_PROBE if is_cabin_probe else architecture if isinstance(architecture, str) else "custom")
-    choose_device(settings.device)
+    torch_device(settings.device)
     return settings

@@ -18,6 +18,7 @@ from roadtell.nn.window import Custom, WindowModel
 from roadtell.road.whole_frame.backbone import Backbone, choose_backbone
 from roadtell.road.whole_frame.heads import HEADS, write_head_onnx
 from roadtell.road.whole_frame.model import GRAPH_FILE
+from roadtell.runtime.device import choose_device
 from roadtell.runtime.model_folder import CONFIG_FILE, ModelConfig, read_config, write_model
 from roadtell.training.checkpoint import UNFINISHED, plain_weights
 from roadtell.training.data import HELD_OUT_SHARE, Data, check_labelled
@@ -48,7 +49,8 @@ _SETTINGS = {
 def train_whole_frame(architecture: str | OwnModule, data: Data, out: Path, options: Options) -> ModelConfig:
     if options.backbone and data.has_features:
         raise UsageError(f"--backbone does not apply to {data.path}, which has features already")
-    features = data.features(None if data.has_features else choose_backbone(options.backbone), ("train", "val"))
+    backbone = None if data.has_features else choose_backbone(options.backbone, device=choose_device(options.device))
+    features = data.features(backbone, ("train", "val"))
     backbone = None if "streams" in features.preprocessing else Backbone.stored(features.preprocessing, features.folder)
     train, val = _parts(features)
     steps = check_labelled(np.concatenate([video.truth for video in train]), features.labels, data.path)

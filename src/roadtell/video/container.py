@@ -10,6 +10,7 @@ from av.stream import Disposition
 from av.video.stream import VideoStream
 
 from roadtell.errors import RoadtellError
+from roadtell.storage.paths import is_remote
 
 MAX_PICTURE_SIZE = (8192, 4320)
 MAX_PICTURE_PIXELS = MAX_PICTURE_SIZE[0] * MAX_PICTURE_SIZE[1]
@@ -92,11 +93,15 @@ def _open(path: Path) -> InputContainer:
     options = {"format_whitelist": _SELF_CONTAINED_FORMATS, "protocol_whitelist": "file", **DECODER_OPTIONS}
     try:
         # The prefix keeps a colon in the name from being read as a protocol.
-        return av.open(f"file:{path}", "r", options=options, metadata_errors="ignore")
+        return av.open(
+            path.open("rb") if is_remote(path) else f"file:{path}", "r", options=options, metadata_errors="ignore"
+        )
     except av.FFmpegError as error:
         if start[4:] == b"ftyp":
             raise RoadtellError(f"{path}: its index is missing or damaged, as when a recording is cut off") from error
         raise RoadtellError(f"{path}: not a video in a format that roadtell reads") from error
+    except OSError as error:
+        raise RoadtellError(f"{path}: {error.strerror}") from error
 
 
 def _main_stream(path: Path, container: InputContainer) -> VideoStream:

@@ -1,35 +1,44 @@
 """One pass over a file: its pictures in display order, each with its time and number."""
 
 import heapq
-import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import av
+from av.container import InputContainer
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
+from roadtell.parallel import cores
 from roadtell.video.clock import Clock, slot
 from roadtell.video.container import DECODER_OPTIONS, format_name, is_cut_off, open_video, stated_duration_s
+
+if TYPE_CHECKING:
+    Packet = av.Packet[VideoStream]
+else:
+    Packet = av.Packet
 
 _DEFAULT_RATE_HZ = 25
 _JOIN_GAP_S = 10.0  # in formats that can be joined end to end, a longer leap is a seam and not a pause
 _MAX_PAUSE_S = 3600.0  # in the rest, a longer one is a corrupt timestamp
 _REORDER_DEPTH = 16  # the most pictures that H.264 can hold back
-# A second decoding thread gains nothing while the models keep the other cores busy.
-_THREADS = min(max((os.cpu_count() or 1) // 2, 1), 4)
 
 
 class Decoder:
-    def __init__(self, path: Path, threads: int | None = None) -> None:
+    def __init__(
+        self, path: Path, threads: int | None = None, opened: tuple[InputContainer, VideoStream] | None = None
+    ) -> None:
+        """What is `opened` already, such as a live stream, has `path` only for a name."""
         self._path = path
-        self._container, self._stream = open_video(path)
+        self._container, self._stream = opened or open_video(path)
         self._format = format_name(self._container)
         self._codec = self._stream.codec_context
         self._codec.options = dict(DECODER_OPTIONS)
         self._codec.thread_type = "AUTO"
-        self._codec.thread_count = threads or _THREADS
+        # A second decoding thread gains nothing while the models keep the other cores busy.
+        self._codec.thread_count = threads or min(max(cores() // 2, 1), 4)
         self._tick_s = float(self._stream.time_base or 0)
         self._packets_end_s = 0.0
         self._seen_keyframe = False
@@ -46,14 +55,16 @@ class Decoder:
     def close(self) -> None:
         self._container.close()
 
-    def pictures(self, rate_hz: float | None = None) -> Iterator[VideoFrame]:
+    def pictures(
+        self, rate_hz: float | None = None, packets: Iterable[Packet | None] | None = None
+    ) -> Iterator[VideoFrame]:
         """Every picture, or the first in each slot of 1 / `rate_hz` seconds. `clock` describes the latest."""
         # HEVC's "non-reference" pictures can still be referred to from a higher temporal layer.
         may_skip = self.is_indexed and self._codec.name == "h264"
         recent_s: deque[float] = deque(maxlen=_REORDER_DEPTH)
         spare_s: list[float] = []  # a heap of timestamps that the decoder was allowed to skip
         last_slot = -1
-        for packet in self._packets():
+        for packet in self.packets() if packets is None else packets:
             spare = False
             if rate_hz and may_skip and packet is not None and packet.pts is not None and not packet.is_discard:
                 packet_s = packet.pts * self._tick_s
@@ -74,13 +85,21 @@ class Decoder:
         for skipped_s in sorted(spare_s):
             self.clock.tick(skipped_s)
 
-    def pictures_from(self, stamp_s: float) -> Iterator[tuple[float, VideoFrame]]:
-        """Pictures with their raw timestamps, from a keyframe near `stamp_s`. Only for an indexed file."""
+    def can_leap_to(self, time_s: float) -> bool:
+        """Whether the clock would still be right there."""
+        return self.is_indexed and time_s < _MAX_PAUSE_S
+
+    def seek(self, stamp_s: float) -> bool:
+        """To a keyframe near a raw timestamp, if that can be done."""
         try:
             self._container.seek(round(stamp_s / self._tick_s), stream=self._stream)
         except av.FFmpegError:
-            return
-        for packet in self._packets():
+            return False
+        return True
+
+    def pictures_from(self, stamp_s: float) -> Iterator[tuple[float, VideoFrame]]:
+        """Pictures with their raw timestamps, from a keyframe near `stamp_s`. Only for an indexed file."""
+        for packet in self.packets() if self.seek(stamp_s) else ():
             for picture in self._decode(packet):
                 if (picture_s := self._stamp_s(picture)) is not None:
                     yield picture_s, picture
@@ -102,7 +121,7 @@ class Decoder:
         origin_s = self.clock.origin_s
         return earlier_s is not None and slot(earlier_s - origin_s, rate_hz) == slot(stamp_s - origin_s, rate_hz)
 
-    def _packets(self) -> Iterator["av.Packet[VideoStream] | None"]:
+    def packets(self) -> Iterator[Packet | None]:
         """The video's packets, then None to drain the decoder, even after an error."""
         try:
             for packet in self._container.demux():
@@ -117,7 +136,7 @@ class Decoder:
             self._read_error = error.strerror
         yield None
 
-    def _decode(self, packet: "av.Packet[VideoStream] | None") -> list[VideoFrame]:
+    def _decode(self, packet: Packet | None) -> list[VideoFrame]:
         try:
             pictures = self._codec.decode(packet)
         except av.FFmpegError:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from roadtell.storage.paths import locate, walk
+
 # Only for walking folders: a file given by name is judged by its content.
 VIDEO_SUFFIXES = frozenset(
     {".3gp", ".asf", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".ts", ".webm"}
@@ -21,12 +23,10 @@ def find_files(
     """The files below a folder in order of name, and an error for each folder that could not be listed."""
     files: list[Path] = []
     errors: list[OSError] = []
-    for folder, subfolders, names in os.walk(root, onerror=errors.append):
-        exported = (
-            {note.stem for note in Path(folder, EXPORT_NOTES).glob("*.mp4.note")} if EXPORT_NOTES in subfolders else ()
-        )
+    for folder, subfolders, names in walk(locate(root), errors.append):
+        exported = {note.stem for note in (folder / EXPORT_NOTES).iterdir()} if EXPORT_NOTES in subfolders else ()
         subfolders[:] = sorted(filter(is_visible, subfolders))
-        paths = (Path(folder, name) for name in sorted(filter(is_visible, names)))
+        paths = (folder / name for name in sorted(filter(is_visible, names)))
         # Results may lie among the footage, and their clips and annotated videos are none.
         paths = (path for path in paths if path.name not in exported and not _CLIP_NAME.fullmatch(path.name))
         files += (path for path in paths if path.suffix.lower() in suffixes)

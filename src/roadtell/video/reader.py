@@ -13,6 +13,8 @@ from av.video.frame import VideoFrame
 
 from roadtell.arrays import Image
 from roadtell.errors import RoadtellError
+from roadtell.parallel import cores
+from roadtell.storage.paths import locate
 from roadtell.video.container import check_picture_size
 from roadtell.video.decoder import Decoder
 from roadtell.video.display import Display
@@ -33,7 +35,7 @@ class VideoReader:
     """
 
     def __init__(self, path: str | PathLike[str], queue_length: int = 16, threads: int | None = None) -> None:
-        self.path = Path(path)
+        self.path = locate(path)
         self._queue_length, self._threads = queue_length, threads
         self._passes = ExitStack()
         with closing(Decoder(self.path)) as decoder:
@@ -54,21 +56,30 @@ class VideoReader:
     def close(self) -> None:
         self._passes.close()
 
-    def frames(self, rate_hz: float | None = None, max_pixels: int | None = None) -> Iterator[Frame]:
+    def frames(
+        self, rate_hz: float | None = None, max_pixels: int | None = None, from_s: float = 0.0
+    ) -> Iterator[Frame]:
         """Every picture, or the first in each 1 / `rate_hz` seconds, shrunk to at most `max_pixels`.
 
-        Each call starts from the beginning. Decoding runs ahead on a thread of its own.
+        Each call starts afresh. It may leave out pictures before `from_s`, and then does not count them. Decoding runs
+        ahead on a thread of its own.
         """
-        return self._passes.enter_context(closing(self._frames(rate_hz, max_pixels)))
+        return self._passes.enter_context(closing(self._frames(rate_hz, max_pixels, from_s)))
 
-    def _frames(self, rate_hz: float | None, max_pixels: int | None) -> Generator[Frame, None, None]:
+    def _frames(self, rate_hz: float | None, max_pixels: int | None, from_s: float) -> Generator[Frame, None, None]:
         with closing(Decoder(self.path, self._threads)) as decoder:
-            yield from prefetch(self._convert(decoder, rate_hz, max_pixels), self._queue_length)
+            frames = self._convert(decoder, rate_hz, max_pixels, from_s)
+            yield from prefetch(frames, self._queue_length) if cores() > 1 else frames
             self.duration_s, self.picture_count = decoder.clock.end_s, decoder.clock.index + 1
             self.damage = decoder.damage()
 
-    def _convert(self, decoder: Decoder, rate_hz: float | None, max_pixels: int | None) -> Iterator[Frame]:
+    def _convert(
+        self, decoder: Decoder, rate_hz: float | None, max_pixels: int | None, from_s: float
+    ) -> Iterator[Frame]:
         display = None
+        if from_s > _SEEK_BEYOND_S and decoder.can_leap_to(from_s):
+            display = _display(self.path, decoder, next(decoder.pictures(), None))
+            decoder.seek(decoder.clock.origin_s + from_s)
         for picture in decoder.pictures(rate_hz):
             display = display or _display(self.path, decoder, picture)
             yield Frame(decoder.clock.time_s, decoder.clock.index, _image(self.path, display, picture, max_pixels))
@@ -81,7 +92,7 @@ def pictures_at(
 
     The time of a `Frame` gives that frame's picture, even when rounded to the millisecond.
     """
-    path = Path(path)
+    path = locate(path)
     with closing(Decoder(path, threads)) as decoder:
         upcoming = ((decoder.clock.time_s, picture) for picture in decoder.pictures())
         if (first := next(upcoming, None)) is None:

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
@@ -17,6 +16,7 @@ from roadtell.analysis.trips.chain import Chain
 from roadtell.arrays import Floats, Image
 from roadtell.errors import RoadtellError
 from roadtell.events.types import Agent
+from roadtell.parallel import cores
 from roadtell.report.pictures import save_picture, with_ranked_boxes
 from roadtell.video.reader import pictures_at
 from roadtell.video.writer import open_writer, with_even_sides
@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 CLIP_FPS = 15
 _PIXELS, _CRF, _PRESET = 768 * 432, 29, "superfast"
-_THREADS = min(os.cpu_count() or 1, 8)  # for decoding, since no model is at work now
+_MAX_THREADS = 8  # for decoding, since no model is at work now
 _MAX_UNSEEN_S = 0.65  # between two sightings of a vehicle whose box is drawn
 
 
@@ -106,7 +106,7 @@ def _pictures(chain: Chain, ticks: Sequence[int]) -> Iterator[Timed]:
 def _images(source: Path | None, times_s: list[float]) -> Iterator[Image]:
     try:
         if source:
-            yield from (image for _, image in pictures_at(source, times_s, _PIXELS, _THREADS))
+            yield from (image for _, image in pictures_at(source, times_s, _PIXELS, min(cores(), _MAX_THREADS)))
     except RoadtellError as error:
         logger.warning("%s; its clips are black from there", error)
 

@@ -29,6 +29,7 @@ from roadtell.files import write_json
 from roadtell.report import wording
 from roadtell.road.boxes import Boxes
 from roadtell.road.labels import HARSH_BRAKING
+from roadtell.runtime.model_folder import digest
 from roadtell.video.finding import EXPORT_NOTES
 
 logger = logging.getLogger(__name__)
@@ -75,7 +76,8 @@ class Exporter:
         shown, states = self._noted(path.name)
         if (kind == "mot" and entry.video.camera != "road") or (path.exists() and shown == shows):
             return
-        is_untouched = stamp(path) in states or (kind == "mp4" and bool(states))  # it may have been blurred
+        # A video may have been blurred since.
+        is_untouched = bool(states) if kind == "mp4" else bool({stamp(path), _state(path)} & {*states})
         if self._output.is_input(path) or (path.exists() and not is_untouched):
             logger.warning("%s is left as it is, since roadtell did not write it so; move it to get a new one", path)
             return
@@ -93,12 +95,12 @@ class Exporter:
             logger.warning("%s; %s was not written", error, path)
             return
         # Both are noted as ours before the one replaces the other, so that a kill cannot leave a stranger.
-        self._note(path.name, "", [stamp(path), stamp(scratch)])
+        self._note(path.name, "", [_state(path), _state(scratch)])
         scratch.replace(path)
-        self._note(path.name, shows, [stamp(path)])
+        self._note(path.name, shows, [_state(path)])
 
     def _note(self, name: str, shows: str, states: list[str]) -> None:
-        """Digests of what an export shows, and of its size and time as it was written."""
+        """Digests of what an export shows, and of the file as it was written."""
         write_json(self._note_path(name), [shows, states])
 
     def _note_path(self, name: str) -> Path:
@@ -109,6 +111,11 @@ class Exporter:
             shows, states = json.loads(self._note_path(name).read_bytes())
             return shows, states
         return "", []
+
+
+def _state(path: Path) -> str:
+    """By content, since a copied folder has other times. Notes of earlier releases have only size and time."""
+    return digest(path) if path.suffix != ".mp4" and path.is_file() else stamp(path)
 
 
 def _footage(layout: Layout, part: Part) -> Footage:

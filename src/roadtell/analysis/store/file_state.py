@@ -1,12 +1,10 @@
 """Tells whether a file still holds the footage that was measured, without reading all of it."""
 
 import hashlib
-import os
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
-from roadtell.analysis.inputs import identity
+from roadtell.storage.paths import identity, locate
 
 _SAMPLE_BYTES, _SAMPLES = 1 << 16, 8
 
@@ -21,8 +19,8 @@ class FileState:
 
     @classmethod
     def of(cls, path: str) -> Self:
-        with Path(path).open("rb") as file:
-            status = os.fstat(file.fileno())
+        with locate(path).open("rb") as file:
+            status = locate(path).stat()
             digest = hashlib.sha256(file.read(_SAMPLE_BYTES))
             head = digest.hexdigest()[:16]
             for number in range(1, _SAMPLES + 1):
@@ -33,7 +31,7 @@ class FileState:
 
     def is_untouched(self) -> bool:
         try:
-            status = Path(self.path).stat()
+            status = locate(self.path).stat()
         except OSError:
             return False
         return (status.st_size, status.st_mtime_ns) == (self.size, self.modified_ns)
@@ -41,6 +39,6 @@ class FileState:
     def is_there(self) -> bool:
         """A card's times shift when it is mounted in another zone, so the content has the last word."""
         try:
-            return self.is_untouched() or (Path(self.path).is_file() and self.of(self.path).content == self.content)
+            return self.is_untouched() or (locate(self.path).is_file() and self.of(self.path).content == self.content)
         except OSError:
             return False

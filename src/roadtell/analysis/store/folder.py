@@ -2,13 +2,12 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, count
 from pathlib import Path
 
-from roadtell.analysis.inputs import identity
 from roadtell.analysis.store.file_state import FileState
 from roadtell.analysis.store.records import Entry, read_record, write_record
 from roadtell.datasets.folders import stamp
@@ -17,15 +16,22 @@ from roadtell.events.joining import alone
 from roadtell.events.results import Results, VideoResult, read_results, write_results
 from roadtell.events.types import Skipped, Trip
 from roadtell.files import held_folder, remove_scratch
-from roadtell.report.tables import write_events_csv
+from roadtell.report.event_tables import write_events_csv, write_events_parquet
+from roadtell.report.pictures import PICTURES
 from roadtell.report.wording import file_safe
+from roadtell.storage.paths import identity, is_there, locate
 from roadtell.video.finding import EXPORT_NOTES
 from roadtell.video.names import start_time
 
 logger = logging.getLogger(__name__)
 
-EVENTS_JSON, EVENTS_CSV, REPORT = "events.json", "events.csv", "report.html"
+EVENTS_JSON, EVENTS_CSV, EVENTS_PARQUET, REPORT = "events.json", "events.csv", "events.parquet", "report.html"
 SCORES, TRACKS, STEPS, CLIPS, EXPORTS = "scores", "tracks", "steps", "clips", "exports"
+CONTENTS = (  # as patterns
+    *(EVENTS_JSON, EVENTS_CSV, EVENTS_PARQUET, REPORT, "thresholds*.toml", "verdicts*.json", "blurred.txt"),
+    *(SCORES, TRACKS, STEPS, CLIPS, EXPORTS, PICTURES),
+)
+_RESULTS = EVENTS_JSON, EVENTS_CSV, EVENTS_PARQUET
 _MAX_NAME_BYTES = 180  # leaves room for a number and a suffix within a file system's 255
 
 
@@ -33,7 +39,7 @@ class OutputFolder:
     def __init__(self, path: Path, input_paths: Iterable[str] = ()) -> None:
         self.path = path
         self._inputs = set(map(identity, input_paths))
-        for name in (EVENTS_JSON, EVENTS_CSV, REPORT):
+        for name in (*_RESULTS, REPORT):
             if self.is_input(path / name):
                 raise UsageError(f"{path / name} is an input and would be overwritten; choose another output folder")
         try:
@@ -68,7 +74,7 @@ class OutputFolder:
         entries = [one for one in self._by_file_name[Path(place).name] if one.video.status != "failed"]
         here = ((one, one.record.file) for one in entries if one.record and one.record.file.path == place)
         found = next((one for one, file in here if file.is_untouched()), None)
-        if found is None and entries and Path(place).is_file():
+        if found is None and entries and is_there(place):
             with suppress(OSError):  # opening it as a video will say why
                 found = self._find_by_content(path, FileState.of(path), entries)
         if found and found.video.path != path:
@@ -76,16 +82,21 @@ class OutputFolder:
             self._rename(found, path)
         return found
 
-    def name_for(self, path: str, entry: Entry | None) -> str:
-        """After the video, with a number added if that name is another video's or an input's."""
-        taken = {other.name.casefold() for other in self.entries if other is not entry}
-        stem = file_safe(Path(path).stem[:60]).encode()[:_MAX_NAME_BYTES].decode(errors="ignore") or "video"
-        return next(
-            name
-            for name in chain([entry.name] if entry else [], [stem], (f"{stem}-{number}" for number in count(2)))
-            if name.casefold() not in taken
-            and not any(self.is_input(self.path / table / f"{name}.csv") for table in (SCORES, TRACKS))
-        )
+    def names_for(self, saved: Mapping[str, Entry | None]) -> dict[str, str]:
+        """By path: after the video, with a number added if that name is another video's or an input's."""
+        owners: dict[str, object] = {entry.name.casefold(): entry for entry in self.entries}
+        numbers, names = defaultdict[str, Iterator[int]](lambda: count(2)), {}
+        for path, entry in saved.items():
+            stem = file_safe(Path(path).stem[:60]).encode()[:_MAX_NAME_BYTES].decode(errors="ignore") or "video"
+            names[path] = next(
+                name
+                for name in chain([entry.name] if entry else [], [stem], (f"{stem}-{n}" for n in numbers[stem]))
+                if name
+                and owners.get(name.casefold(), entry) is entry
+                and not any(self.is_input(self.path / table / f"{name}.csv") for table in (SCORES, TRACKS))
+            )
+            owners[names[path].casefold()] = path
+        return names
 
     def add(self, new: Entry, old: Entry | None) -> None:
         """Save a video's measurements or its failure. Only `old`, which is of the same footage, gives way."""
@@ -111,9 +122,10 @@ class OutputFolder:
 
     def save_results(self) -> None:
         results = self.results
-        if results != self._saved or not all((self.path / name).exists() for name in (EVENTS_JSON, EVENTS_CSV)):
-            # The JSON goes last, since a later run takes it for the sign that both were written.
+        if results != self._saved or not all((self.path / name).exists() for name in _RESULTS):
+            # The JSON goes last, since a later run takes it for the sign that all were written.
             write_events_csv(self.path / EVENTS_CSV, results)
+            write_events_parquet(self.path / EVENTS_PARQUET, results)
             write_results(self.path / EVENTS_JSON, results)
             self._saved = results
 
@@ -214,7 +226,9 @@ def _file_name(entry: Entry) -> str:
 
 
 def _set_path(entry: Entry, path: str) -> None:
-    message = entry.video.message and entry.video.message.replace(f"{Path(entry.video.path)}: ", f"{Path(path)}: ", 1)
+    message = entry.video.message and entry.video.message.replace(
+        f"{locate(entry.video.path)}: ", f"{locate(path)}: ", 1
+    )
     entry.video = replace(entry.video, path=path, message=message)
     entry.events = [replace(event, video=path) for event in entry.events]
 

@@ -5,33 +5,21 @@ import math
 from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
+from roadtell.analysis.steps import Scored
 from roadtell.analysis.store.file_state import FileState
 from roadtell.errors import UsageError
 from roadtell.events.results import VideoResult, video_from
 from roadtell.events.types import Event
 from roadtell.files import write_text
 from roadtell.gps.fixes import Fixes
+from roadtell.storage.paths import locate
 
 FORMAT = 1
 _FIX_COLUMNS = ("times_s", "latitudes", "longitudes", "speeds_mps")
-
-
-@dataclass(frozen=True)
-class Scored:
-    """What the policy needs to know of the model that gave a video its scores."""
-
-    kind: Literal["vehicles", "pictures", "cabin"]
-    labels: list[str]
-    thresholds: list[float]
-    can_explain: bool = False  # by scoring the saved steps again without a vehicle
-    normal_labels: list[str] = field(default_factory=list)  # this and the rest are the cabin's
-    eyes_off_labels: list[str] = field(default_factory=list)
-    lag_s: float = 0.0
-    step_s: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,7 +64,7 @@ class Entry:
     @property
     def source(self) -> Path | None:
         """Its footage, if that can still be had."""
-        return Path(self.record.file.path) if self.record and self.record.file.is_there() else None
+        return locate(self.record.file.path) if self.record and self.record.file.is_there() else None
 
 
 def write_record(path: Path, video: VideoResult, record: Record) -> None:

@@ -16,6 +16,7 @@ from roadtell.datasets.names import word_key
 from roadtell.datasets.tables import named_rows, openings, read_table_text, row_error
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.events.results import VideoResult
+from roadtell.storage.paths import locate
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +71,7 @@ class Crew:
 
     def named(self, video: VideoResult, path: Path, root: str | None = None) -> VideoResult:
         """`path` is absolute, and `root` is the folder that it was found in. What nothing tells stays as it was."""
-        below = Path(video.path).parent.relative_to(root).parts if root and self.levels else ()
+        below = locate(video.path).parent.relative_to(locate(root)).parts if root and self.levels else ()
         told = dict(zip(self.levels, below, strict=False))
         vehicle, driver = self.vehicle or told.get("vehicle") or video.vehicle, told.get("driver") or video.driver
         parts, started = _parts(str(path)), datetime.fromisoformat(video.started) if video.started else None

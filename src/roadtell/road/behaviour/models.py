@@ -16,6 +16,7 @@ from roadtell.road.behaviour.tokens import TOKEN_VERSION
 from roadtell.road.labels import LABELS
 from roadtell.road.whole_frame.model import WholeFrameModel
 from roadtell.runtime.cache import built_once, entry_name
+from roadtell.runtime.device import Device
 from roadtell.runtime.model_folder import CABIN_ARCHITECTURES, WEIGHTS_FILE, ModelConfig, read_config
 
 _RECIPE = "2"  # raise when compile.py changes what it builds
@@ -64,12 +65,13 @@ def read_agents_config(folder: Path) -> ModelConfig:
     return config
 
 
-def load_model(name: StrPath | None = None) -> RoadModel:
-    """`agents`, which is the default, `rules`, or a model folder."""
+def load_model(name: StrPath | None = None, device: Device = "cpu") -> RoadModel:
+    """`agents`, which is the default, `rules`, or a model folder. Only a backbone is large enough for `device`."""
     if name == "rules":
         return RULES
     folder = road_model_folder(as_text(name))
-    return load_agents(folder) if read_road_config(as_text(name)).architecture == "agents" else WholeFrameModel(folder)
+    is_agents = read_road_config(as_text(name)).architecture == "agents"
+    return load_agents(folder) if is_agents else WholeFrameModel(folder, device)
 
 
 def compiled_agents(folder: Path) -> Path:

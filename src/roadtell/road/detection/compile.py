@@ -11,6 +11,7 @@ from roadtell.road.detection.calibration import calibration_pictures
 from roadtell.road.detection.cleanup import CLASS_NAMES
 from roadtell.runtime.building import builder_main, quantized, save_network, to_openvino
 from roadtell.runtime.download import model_folder
+from roadtell.runtime.gpu import GpuNetwork, Loaded, gpu_network
 from roadtell.runtime.hub import load_object_detector
 
 INPUT_WIDTH, INPUT_HEIGHT = 640, 256
@@ -41,8 +42,16 @@ class RoadUserNetwork(torch.nn.Module):
         found = self.model(pixel_values=((bgr.float().flip(-1) - self.mean) / self.std).permute(0, 3, 1, 2))
         has_background_class = found.logits.shape[-1] > len(self.classes)
         scores = found.logits.softmax(-1)[..., :-1] if has_background_class else found.logits.sigmoid()
-        centre, half = found.pred_boxes[..., :2], found.pred_boxes[..., 2:] / 2
+        centre, half = found.pred_boxes[..., :2].float(), found.pred_boxes[..., 2:].float() / 2
         return scores @ self.classes, torch.cat([centre - half, centre + half], dim=-1)
+
+
+def on_gpu(name: str) -> GpuNetwork:
+    def load() -> Loaded:
+        module = RoadUserNetwork(name, INPUT_HEIGHT)
+        return module, (1, module.height, module.width, 3)
+
+    return gpu_network(("detector", name), load)
 
 
 def build(name: str, folder: Path, quantize: bool = True, input_height: int = INPUT_HEIGHT) -> None:

@@ -8,14 +8,15 @@ from roadtell.road.boxes import Boxes
 from roadtell.road.detection.cleanup import people, road_users
 from roadtell.road.detection.framing import Framing
 from roadtell.runtime.cache import built_once, entry_name, source_stamps
-from roadtell.runtime.network import Network
+from roadtell.runtime.device import Device
+from roadtell.runtime.network import AnyNetwork, Network
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
 _RECIPE = "2"  # raise when compile.py changes what it builds
 
 
 class Detector:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: AnyNetwork) -> None:
         self._network = network
 
     def __call__(self, image: Image, horizon_y_px: float | None = None) -> Boxes:
@@ -43,7 +44,11 @@ class Detector:
         return scores[0], xyxy.clip(0, np.tile(image.shape[1::-1], 2))
 
 
-def load_detector(name: str = DEFAULT_DETECTOR) -> Detector:
+def load_detector(name: str = DEFAULT_DETECTOR, device: Device = "cpu") -> Detector:
     """A Transformers object detector by hub name or folder, downloaded and compiled on first use."""
+    if device == "cuda":
+        from roadtell.road.detection.compile import on_gpu
+
+        return Detector(on_gpu(name))
     folder = built_once(entry_name(name, [_RECIPE, *source_stamps(name)]), "roadtell.road.detection.compile", name)
     return Detector(Network(folder))

@@ -16,8 +16,9 @@ from roadtell.errors import RoadtellError, UsageError
 from roadtell.files import atomic_path
 from roadtell.road.whole_frame.preprocessing import BACKBONE_FOLDER, OWN_WEIGHTS, TRANSFORMERS, Preprocessing
 from roadtell.runtime.cache import built_once, entry_name
+from roadtell.runtime.device import Device
 from roadtell.runtime.model_folder import CONFIG_FILE, WEIGHTS_FILE, digest
-from roadtell.runtime.network import Network
+from roadtell.runtime.network import AnyNetwork, Network
 
 HUB_NAMES = {
     "inflated": "timm/resnet50.a1_in1k",
@@ -41,7 +42,7 @@ _RECIPE = "1"  # raise when compile_backbone.py changes what it builds
 class Backbone:
     preprocessing: Preprocessing
     own_weights: Path | None = None
-    threads: int = 0  # every core
+    device: Device = "cpu"
 
     @classmethod
     def stored(cls, record: dict[str, Any], folder: Path) -> Self:
@@ -62,6 +63,10 @@ class Backbone:
             with atomic_path(target / name) as scratch:
                 shutil.copyfile(self.own_weights / name, scratch)
 
+    def own_files(self) -> dict[str, bytes]:
+        folder = self.own_weights
+        return {name: (folder / name).read_bytes() for name in (CONFIG_FILE, WEIGHTS_FILE)} if folder else {}
+
     def compile(self) -> Path:
         record = self.preprocessing.record
         entry = entry_name(self.preprocessing.backbone, [json.dumps(record), _RECIPE, version("openvino")])
@@ -69,8 +74,13 @@ class Backbone:
         return built_once(entry, "roadtell.road.whole_frame.compile_backbone", source)
 
     @cached_property
-    def _network(self) -> Network:
-        return Network(self.compile(), self.threads)
+    def _network(self) -> AnyNetwork:
+        # Only OpenVINO gives the INT8 features that a model may have been trained on.
+        if self.device == "cpu" or self.preprocessing.precision == "int8":
+            return Network(self.compile())
+        from roadtell.road.whole_frame.compile_backbone import on_gpu
+
+        return on_gpu(self.preprocessing, self.own_weights)
 
     @property
     def width(self) -> int:
@@ -90,15 +100,25 @@ def choose_backbone(
     size: Sequence[int] | None = None,
     grid: Sequence[int] | None = None,
     precision: str | None = None,
+    device: Device = "cpu",
 ) -> Backbone:
     """By short name, hub name, Kinetics checkpoint or downloaded folder, or by features or a model made with it."""
-    backbone = _named(name or DEFAULT_BACKBONE)
+    backbone = _stored(Path(name)) if name and name not in HUB_NAMES else None
+    if backbone is None:
+        backbone, precision = _named(name or DEFAULT_BACKBONE), precision or ("float32" if device == "cuda" else None)
     changes: dict[str, Any] = {"size": size and list(size), "grid": grid and list(grid), "precision": precision}
     try:
         preprocessing = replace(backbone.preprocessing, **{key: value for key, value in changes.items() if value})
     except ValueError as error:
         raise UsageError(str(error)) from error
-    return replace(backbone, preprocessing=preprocessing)
+    return replace(backbone, preprocessing=preprocessing, device=device)
+
+
+def _stored(path: Path) -> Backbone | None:
+    for record_file in ("features.json", CONFIG_FILE):
+        if (path / record_file).is_file() and (record := _read_json(path / record_file).get("preprocessing")):
+            return Backbone.stored(record, path)
+    return None
 
 
 def _named(name: str) -> Backbone:
@@ -114,9 +134,6 @@ def _named(name: str) -> Backbone:
         raise UsageError(
             f"backbone {name!r} is not known; choose {', '.join(HUB_NAMES)}, a Kinetics I3D checkpoint or a folder"
         )
-    for record_file in ("features.json", CONFIG_FILE):
-        if (path / record_file).is_file() and (record := _read_json(path / record_file).get("preprocessing")):
-            return Backbone.stored(record, path)
     from roadtell.runtime.download import model_folder
 
     folder = model_folder(name)

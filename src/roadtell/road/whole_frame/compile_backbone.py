@@ -14,6 +14,7 @@ from roadtell.road.detection.calibration import calibration_pictures
 from roadtell.road.whole_frame.encoders import Encoder
 from roadtell.road.whole_frame.preprocessing import PICTURES_A_STEP, Preprocessing
 from roadtell.runtime.building import builder_main, quantized, save_network, to_openvino
+from roadtell.runtime.gpu import GpuNetwork, gpu_network
 from roadtell.runtime.network import Network
 
 _SNIPPETS = 17
@@ -27,6 +28,11 @@ def _calibration_snippets(width: int, height: int) -> Iterator[Image]:
     for number, picture in enumerate(calibration_pictures(width + _MAX_PAN_PX * PICTURES_A_STEP, height, _SNIPPETS)):
         pan_px = number % (_MAX_PAN_PX + 1)
         yield np.stack([picture[:, pan_px * at : pan_px * at + width] for at in range(PICTURES_A_STEP)])[None]
+
+
+def on_gpu(preprocessing: Preprocessing, own_weights: Path | None) -> GpuNetwork:
+    shape = 1, PICTURES_A_STEP, *preprocessing.size[::-1], 3
+    return gpu_network(json.dumps(preprocessing.record), lambda: (Encoder(preprocessing, own_weights), shape))
 
 
 def build(source: str, folder: Path) -> None:

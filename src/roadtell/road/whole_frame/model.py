@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -12,6 +13,7 @@ from roadtell.arrays import Floats
 from roadtell.errors import RoadtellError
 from roadtell.road.whole_frame.backbone import Backbone
 from roadtell.runtime.cache import built_once, entry_name
+from roadtell.runtime.device import Device
 from roadtell.runtime.model_folder import WEIGHTS_FILE, digest, read_config
 from roadtell.runtime.network import Network
 
@@ -25,8 +27,8 @@ _RECIPE = "1"  # raise when compile_head.py changes what it builds
 class WholeFrameModel:
     """Scores each step from the features of the `window` steps up to it. Networks are compiled on first use."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self.config = folder, read_config(folder)
+    def __init__(self, folder: Path, device: Device = "cpu") -> None:
+        self.folder, self.config, self._device = folder, read_config(folder), device
         self.labels, self.thresholds = tuple(self.config.labels), tuple(self.config.thresholds)
         if self.config.architecture not in ARCHITECTURES:
             raise RoadtellError(f"{folder}: this version has no road architecture {self.config.architecture!r}")
@@ -37,7 +39,7 @@ class WholeFrameModel:
 
     @cached_property
     def backbone(self) -> Backbone:
-        return Backbone.stored(self.config.preprocessing, self.folder)
+        return replace(Backbone.stored(self.config.preprocessing, self.folder), device=self._device)
 
     @cached_property
     def _networks(self) -> tuple[Network | None, Network]:

@@ -33,7 +33,7 @@ from roadtell.training.cabin.train import EVERY_SPLIT, SPLIT_FOLDER
 from roadtell.training.cabin.views import PICTURES, clip_scores
 from roadtell.training.cost import cabin_cost
 from roadtell.training.data import log_problems, warn_of_leaks
-from roadtell.training.fit import choose_device
+from roadtell.training.fit import torch_device
 
 logger = logging.getLogger(__name__)
 
@@ -121,7 +121,7 @@ class CabinRun:
             assert networks is not None
             return np.stack([networks.score(window) for window in windows])
 
-        device = choose_device(self.device)
+        device = torch_device(self.device)
         score = one_by_one if self.compiled else torch_scorer(load_cabin_network(model.folder).to(device), device)
         return [one.windows for one in footage], window_scores(score, footage, "scoring")
 

@@ -1,7 +1,6 @@
 """Clips with their pictures at hand, and the windows that a model sees of them."""
 
 import logging
-import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +14,7 @@ from roadtell.arrays import Image
 from roadtell.cabin.framing import Framing
 from roadtell.datasets.cabin.clips import Clip
 from roadtell.errors import RoadtellError
+from roadtell.parallel import cores
 from roadtell.training.cabin.frame_cache import LIMIT_VARIABLE, Reel, Room, entry_for, frames_folder, open_reel
 
 logger = logging.getLogger(__name__)
@@ -58,7 +58,7 @@ def load_footage(clips: Sequence[Clip], framing: Framing) -> tuple[list[Footage]
         except RoadtellError as error:
             return error
 
-    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 16))
+    pool = ThreadPoolExecutor(min(cores(), 16))
     try:
         room = Room(frames_folder(), set(entries.values()))
         results = list(tqdm(pool.map(reel_of, by_file), "decoding", len(by_file), leave=False, disable=None))

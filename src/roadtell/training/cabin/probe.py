@@ -24,6 +24,7 @@ from roadtell.cabin.seats import Seats, cut, whole
 from roadtell.datasets.cabin.clips import ClipSet
 from roadtell.errors import UsageError
 from roadtell.nn.patch_probe import PatchProbe
+from roadtell.runtime.device import choose_device
 from roadtell.runtime.model_folder import CABIN_PROBE, ModelConfig, write_model
 from roadtell.training.cabin.footage import Footage
 from roadtell.training.cabin.parts import chosen_normal, load_parts, to_learn
@@ -91,7 +92,7 @@ def train_probe(clips: ClipSet, data: Path, out: Path, options: Options) -> Mode
         raise UsageError(f"--backbone for the cabin must be siglip, or a folder with its files, not {options.backbone}")
     normal, recipe = chosen_normal(clips, options), options.recipe_over(_RECIPE)
     train, val = load_parts(to_learn(clips, data), clips, PICTURES, data, normal)
-    seats, rng = load_seats(Encoder(source)), np.random.default_rng(recipe.seed)
+    seats, rng = load_seats(Encoder(source, choose_device(options.device))), np.random.default_rng(recipe.seed)
     counts = _picture_counts(train, MAX_TRAIN_PICTURES, rng)
     views = int(np.clip(_FEW_PICTURES // counts.sum(), _VIEWS, _MOST_VIEWS))
     logger.info(

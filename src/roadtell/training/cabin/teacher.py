@@ -25,6 +25,7 @@ from roadtell.datasets.folders import stamp
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.files import atomic_path
 from roadtell.runtime.cache import cache_root
+from roadtell.runtime.device import choose_device
 from roadtell.training.cabin.footage import load_footage
 from roadtell.training.cabin.views import PICTURES, clip_scores
 from roadtell.video.reader import VideoReader
@@ -40,8 +41,8 @@ class Teacher:
     model: PictureModel
 
     @classmethod
-    def named(cls, name: StrPath | None, activities: Sequence[StrPath]) -> "Teacher":
-        if isinstance(model := load_cabin_model(name, activities), CabinModel):
+    def named(cls, name: StrPath | None, activities: Sequence[StrPath], device: str = "cpu") -> "Teacher":
+        if isinstance(model := load_cabin_model(name, activities, choose_device(device)), CabinModel):
             raise UsageError(f"--teacher must be siglip or a probe, and {name} is {model.config.architecture}")
         return cls(model)
 

@@ -24,7 +24,7 @@ from roadtell.training.cabin.survey import survey
 from roadtell.training.cabin.task import CabinTask
 from roadtell.training.cabin.teacher import Teacher
 from roadtell.training.checkpoint import plain_weights
-from roadtell.training.fit import choose_device
+from roadtell.training.fit import torch_device
 from roadtell.training.memory import memory_kept
 from roadtell.training.options import Options, run_record, run_training
 
@@ -54,7 +54,7 @@ def sets_to_train(
 
 def distil(architecture: str, data: Path, out: Path, options: Options) -> ModelConfig:
     """A teacher sees one picture at a time, so by default its pupil does too."""
-    teacher = Teacher.named(options.teacher, options.activities or ())
+    teacher = Teacher.named(options.teacher, options.activities or (), options.device)
     frames = options.frames or (I3D_MIN_FRAMES if architecture == "i3d" else 1)
     options = replace(options, frames=frames, window_s=options.window_s or _PUPIL_WINDOW_S * (1 + (frames > 1)))
     assert options.window_s is not None
@@ -74,7 +74,7 @@ def train_cabin(
 
     train, val = load_parts(wanted, clips, plan.framing, data, normal)
     windows = sum(one.windows for one in train)
-    recipe = options.recipe_over(plan.recipe(architecture, windows, choose_device(options.device).type))
+    recipe = options.recipe_over(plan.recipe(architecture, windows, torch_device(options.device).type))
     if recipe.batch_size < 2 and max(plan.framing.frames * 2, *plan.framing.size) <= 32:
         raise UsageError("--batch-size must be at least 2 for so small a window, or batch norm has nothing to measure")
     if plan.is_paper and options.start_from is None:

@@ -1,0 +1,1 @@
+"""Live cameras: frames in, and events out as they start and end."""

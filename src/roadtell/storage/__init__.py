@@ -1,0 +1,1 @@
+"""Files that may be on a disk or in an object store."""

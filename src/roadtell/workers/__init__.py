@@ -1,0 +1,1 @@
+"""Spreads jobs over threads, processes or a Ray cluster."""
