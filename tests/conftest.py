@@ -32,3 +32,27 @@ def script(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     script.install(monkeypatch.setattr)
     return script
+
+
+@pytest.fixture
+def gpu(monkeypatch):
+    """`cuda` works. With no GPU, it is torch on the CPU."""
+    import torch
+
+    def in_half(convolve):
+        """As a GPU does it: half precision in and out, and sums in float32. A CPU's own is 30 times as slow."""
+
+        def convolved(pictures, weight, bias=None, *others, **named):
+            if not torch.is_autocast_enabled("cpu"):
+                return convolve(pictures, weight, bias, *others, **named)
+            with torch.autocast("cpu", enabled=False):
+                return convolve(pictures.half().float(), weight.half().float(), bias, *others, **named).half()
+
+        return convolved
+
+    if not torch.cuda.is_available():
+        for name in ("conv2d", "conv3d"):
+            monkeypatch.setattr(torch.nn.functional, name, in_half(getattr(torch.nn.functional, name)))
+        for module in ("runtime.gpu", "training.fit"):
+            monkeypatch.setattr(f"roadtell.{module}.GPU", torch.device("cpu"))
+        monkeypatch.setattr("roadtell.runtime.device._cuda_problem", lambda: None)

@@ -4,13 +4,18 @@ So a drive that is cut into files is still one drive, and everything after the m
 """
 
 import math
+import os
+import signal
 import time
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from footage import number_in
+from roadtell.analysis.measuring import Measurer
 from roadtell.analysis.standing import Standing
 from roadtell.analysis.steps import TRACK_COLUMNS, Scored, Step
 from roadtell.analysis.unknown import MAX_GAP_S, UnknownStretches
@@ -22,6 +27,7 @@ SCENE = next(Story([Vehicle(8, 0)], speed_mps=10).exact())
 CABIN = SimpleNamespace(
     labels=("driving", "phone_in_hand"), thresholds=(0.5, 0.5), normal_labels={"driving"}, eyes_off=()
 )
+DEADLY = "deadly"
 MEMORY_PICTURES = 2  # that a monitor must have seen before it notices anything
 
 
@@ -48,12 +54,12 @@ class Script:
             self.measured.append(path)
             return Pass(path, *others)
 
-        setattr("roadtell.analysis.measuring.road_monitor", self)
         setattr("roadtell.analysis.pipeline.road_monitor", self)
         setattr("roadtell.analysis.measuring.Pass", noted_pass)
         setattr("roadtell.workers.spread.cores", lambda: 1)  # another process would have the real models
         setattr("roadtell.runtime.device._cuda_problem", lambda: "it is not wanted")
         setattr("roadtell.analysis.cameras._sample", lambda reader: [])
+        setattr("roadtell.analysis.cameras.CameraTeller.of_pictures", lambda teller, *_: teller.default)
         setattr("roadtell.analysis.cabin_monitor.CabinModels.load", classmethod(lambda cls, *_: cls(CABIN, None)))
         setattr("roadtell.analysis.pipeline.CabinMonitor", lambda *_: _Cabin(self))
 
@@ -61,6 +67,24 @@ class Script:
         self.loads.append(arguments)
         if "load" in self.faults:
             raise self.faults["load"]
+
+
+def scripted_measurer(*arguments, patch=None):
+    """For a worker process: a cut-in from 3 s to 7 s, and death at the first sight of each file that `DEADLY` lists."""
+    script = Script()
+    script.road, script.dark, script.on_the_phone = [(range(90, 210), "cutting", 0.9)], (), range(60, 240)
+    script.install((patch or pytest.MonkeyPatch()).setattr)
+    measurer = Measurer(*arguments)
+
+    def measure(job, folder):
+        with Path("workers.log").open("a") as log:
+            print(os.getpid(), job, file=log)
+        for death in sorted(Path(DEADLY).glob(f"{Path(str(job)).name}*"))[:1]:
+            death.unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return measurer(job, folder)
+
+    return measure
 
 
 class _Road:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from roadtell.analysis.rebuilding import rebuild
     from roadtell.events.results import Results, VideoResult, read_results
     from roadtell.events.types import Agent, CabinExplanation, Doing, Event, Explanation, Influence, Trip, Unknown
+    from roadtell.live.monitor import Monitor, Notice
     from roadtell.training.ablation import ablate
     from roadtell.training.evaluation import evaluate
     from roadtell.training.export import export
@@ -26,6 +27,8 @@ __all__ = [
     "Event",
     "Explanation",
     "Influence",
+    "Monitor",
+    "Notice",
     "Results",
     "RoadtellError",
     "Trip",
@@ -53,6 +56,8 @@ _HOMES = {
     "Event": "events.types",
     "Explanation": "events.types",
     "Influence": "events.types",
+    "Monitor": "live.monitor",
+    "Notice": "live.monitor",
     "Results": "events.results",
     "Trip": "events.types",
     "Unknown": "events.types",

@@ -2,12 +2,15 @@
 
 import multiprocessing
 import os
+import shutil
 import signal
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 import loky
@@ -40,12 +43,27 @@ def keep_to_cores(count: int) -> None:
     threadpool_limits(count)
 
 
-def helper_process(begin: Callable[..., None], *arguments: Any) -> Executor:
-    """It does not outlive this process, leaves Ctrl-C to it, and does not run the caller's script again."""
-    return loky.ProcessPoolExecutor(1, initializer=_begin_helping, initargs=(os.getpid(), begin, arguments))
+class Helper:
+    """A process that ends with this one, leaves Ctrl-C to it, and does not run the caller's script again."""
+
+    def __init__(self) -> None:
+        self.scratch = Path(tempfile.mkdtemp(prefix="roadtell-"))  # has its temporary files, and goes when it does
+        # loky would replace a process that has grown by 300 MB since its first call, and with it all that it holds.
+        environment = {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+        self._process = loky.ProcessPoolExecutor(
+            1, initializer=_begin_helping, initargs=(os.getpid(), self.scratch), env=environment
+        )
+
+    def call(self, work: Callable[..., R], *arguments: Any) -> R:
+        """Raises `loky.BrokenProcessPool` if it has died."""
+        return self._process.submit(work, *arguments).result()
+
+    def stop(self) -> None:
+        self._process.shutdown(kill_workers=True)
+        shutil.rmtree(self.scratch, ignore_errors=True)
 
 
-def _begin_helping(parent_id: int, begin: Callable[..., None], arguments: Sequence[Any]) -> None:
+def _begin_helping(parent_id: int, scratch: Path) -> None:
     import psutil
 
     def end_with_parent() -> None:
@@ -53,12 +71,15 @@ def _begin_helping(parent_id: int, begin: Callable[..., None], arguments: Sequen
             parent = psutil.Process(parent_id)
             while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
                 time.sleep(0.5)
+        shutil.rmtree(scratch, ignore_errors=True)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    tempfile.tempdir = str(scratch)
+    # A terminal or a service manager signals the whole group.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: None)
     tqdm.set_lock(threading.RLock())  # its own is a semaphore of the system's, which a kill would leave behind
     threading.Thread(target=end_with_parent, daemon=True).start()
-    begin(*arguments)
 
 
 def in_parallel(work: Callable[[T], R], items: Sequence[T], title: str, chunk: int = 10) -> Iterator[R]:

@@ -14,6 +14,7 @@ import pytest
 import roadtell
 from roadtell.analysis.cameras import CameraTeller
 from roadtell.assets import DEMO_VIDEO
+from roadtell.cabin import shipped_phrases
 from roadtell.cabin.encoder import Encoder, fitted
 from roadtell.cli import main
 from roadtell.datasets.cabin.sources import is_unlabelled, read_clips, read_unlabelled
@@ -226,3 +227,19 @@ def test_what_kind_of_data_a_folder_is(tmp_path, files, unlabelled, camera):
             shutil.copy(DEMO_VIDEO, path)
     assert (is_unlabelled(tmp_path), camera_of(Data(tmp_path, LabelChoice()))) == (unlabelled, camera)
     assert [clip.name for clip in read_unlabelled(tmp_path)] == [f for f in files if "test" not in f and "csv" not in f]
+
+
+def test_the_phrases_that_are_shipped_are_all_that_is_asked_for_and_are_siglips(monkeypatch):
+    (phrases, templates), _ = sets = shipped_phrases.wanted()
+    fresh = Encoder().encode_phrases(phrases[:1], templates)[phrases[0]]
+    monkeypatch.delattr(Encoder, "encode_phrases")  # `make phrases` mends a failure here
+    points = [Encoder().phrases(*one) for one in sets]
+    assert points[0][phrases[0]] @ fresh > 0.9999 > points[0][phrases[1]] @ fresh
+
+
+def test_siglip_sees_the_same_on_the_gpus_path(gpu, road):
+    on_gpu, on_cpu, other = (
+        Encoder(device=device)(fitted(road[place])) for device, place in (("cuda", 0), ("cpu", 0), ("cpu", 60))
+    )
+    assert on_gpu.patches.shape == on_cpu.patches.shape
+    assert on_gpu.embedding @ on_cpu.embedding > 0.99 > on_gpu.embedding @ other.embedding

@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 
+import fsspec
 import numpy as np
 import pytest
 import torch
@@ -12,6 +13,7 @@ import torch
 import roadtell
 from footage import cut_off, encode
 from roadtell.cli import main
+from roadtell.datasets.feature_folder import read_feature_folder
 from roadtell.nn import I3D
 from roadtell.road.whole_frame.backbone import Backbone, choose_backbone
 from roadtell.road.whole_frame.encoders import Encoder
@@ -230,3 +232,32 @@ def test_a_downloaded_transformer_folder_is_a_backbone(kind, clips, tmp_path):
     assert np.array_equal(
         float_features(Backbone(backbone.preprocessing, tmp_path / "tuned"), clips / "6.mp4")[1], expected
     )
+
+
+def test_features_from_the_gpus_path_train_a_model_that_scores_alike_on_either_device(gpu, clips, tmp_path):
+    few = shutil.copytree(clips, tmp_path / "few", ignore=shutil.ignore_patterns("[1-4].*"))
+    rows = (few / "labels.csv").read_text().splitlines()
+    (few / "labels.csv").write_text("\n".join([*rows[:2], *rows[-2:]]))
+    assert not roadtell.extract(few, tmp_path / "features", workers=3, **SMALL).failures
+    assert json.loads((tmp_path / "features" / "features.json").read_text())["preprocessing"]["precision"] == "float32"
+    roadtell.train("probe", tmp_path / "features", tmp_path / "model", epochs=30, device="cuda")
+    options = {"road_model": tmp_path / "model", "tracks": clips / "6.mot"}
+    on_gpu, on_cpu = (roadtell.explain(clips / "6.mp4", 9, device=device, **options) for device in ("cuda", "cpu"))
+    assert on_gpu.scores == pytest.approx(on_cpu.scores, abs=0.01) and on_gpu.vehicles[0].agent.id == ACTOR
+
+
+def test_features_are_the_same_from_a_store_and_from_two_processes(features, clips, tmp_path):
+    store = fsspec.filesystem("memory")
+    store.put(str(clips), "/clips", recursive=True)
+    assert roadtell.extract("memory://clips", "memory://features", **SMALL).videos == 7
+    assert roadtell.extract("memory://clips", "memory://features").reused == 7
+    store.get("/features", str(tmp_path / "stored"), recursive=True)
+    store.store.clear()
+    roadtell.extract(clips, tmp_path / "spread", workers=2, **SMALL)
+    expected, *others = (
+        read_feature_folder(one).videos for one in (features, tmp_path / "stored", tmp_path / "spread")
+    )
+    for videos in others:
+        for one, other in zip(videos, expected, strict=True):
+            assert (one.name, one.part, one.truth.tolist()) == (other.name, other.part, other.truth.tolist())
+            assert one.streams[0].read_bytes() == other.streams[0].read_bytes()

@@ -7,15 +7,15 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import av
 import numpy as np
 import pytest
 
 import roadtell
-from roadtell.analysis.road_monitor import RoadModels, RoadMonitor
 from roadtell.assets import DEMO_VIDEO
-from roadtell.events.policy import Policy
-from roadtell.events.results import plain_event
-from roadtell.video.reader import VideoReader
+from roadtell.overlap import ious
+from roadtell.road.detection.detector import load_detector
+from roadtell.video.reader import VideoReader, pictures_at
 from roadtell.video.writer import write_video
 from stories import STORIES
 
@@ -82,20 +82,20 @@ def test_the_demo_drive_is_told_as_it_was_scripted(first_run):
     assert cut.severity == "warning" and cut.influences[0].agent == cut.agent
 
 
-def test_events_from_saved_steps_are_those_of_the_live_stream_with_the_same_rankings():
-    models, live = RoadModels.load(None, None, need_detector=True), []
-    with VideoReader(DEMO_VIDEO) as video:
-        size, model = (video.width, video.height), models.behaviour
-        monitor, policy = (
-            RoadMonitor(models, *size, "auto"),
-            Policy(str(DEMO_VIDEO), model.labels, model.thresholds, size),
-        )
-        for frame in video.frames(monitor.judge.rate_hz, monitor.judge.pixels):
-            live += [
-                event for step in monitor.update(frame) for event in policy.update(step.scene, step.vehicle_scores)
-            ]
-    live = sorted(map(plain_event, live + policy.finish()), key=lambda event: event.start_s)
-    assert [replace(event, id=None) for event in roadtell.analyze(DEMO_VIDEO, camera="road").events] == live
+def test_a_monitor_ends_the_events_of_analyze_with_the_same_rankings(first_run):
+    monitor = roadtell.Monitor()
+    with av.open(DEMO_VIDEO) as video:
+        notices = [one for frame in video.decode(video=0) for one in monitor.update(frame, frame.time)]
+    ended = sorted((one.event for one in notices + monitor.finish() if one.state == "end"), key=lambda one: one.start_s)
+    found = roadtell.read_results(first_run[0] / "out" / "events.json").events
+    assert [replace(one, id=None) for one in ended] == [replace(one, id=None, video="") for one in found]
+
+
+def test_the_detector_finds_the_same_vehicles_on_the_gpus_path(gpu):
+    ((_, image),) = pictures_at(DEMO_VIDEO, [5.0], 640 * 360)
+    on_gpu, on_cpu = (load_detector(device=device)(image) for device in ("cuda", "cpu"))
+    sure = on_cpu.xyxy[on_cpu.confidence > 0.9]
+    assert len(sure) and ious(sure, on_gpu.xyxy).max(1).min() > 0.85
 
 
 def test_the_demo_cut_in_two_during_its_cut_in_is_told_as_it_is_whole(tmp_path):

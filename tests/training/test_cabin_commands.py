@@ -234,3 +234,13 @@ def test_a_damaged_configuration_is_named(model, tmp_path, change):
     )
     with pytest.raises(roadtell.RoadtellError, match=r"config\.json: it cannot be followed"):
         roadtell.load_model(tmp_path / "model")
+
+
+def test_videos_that_share_the_gpus_batches_get_the_events_that_the_cpu_gives_each(gpu, model, tmp_path):
+    for name in ("uduu", "dudd", "uubu"):
+        write_video(tmp_path / "in" / f"{name}.mp4", rises(*name), 8, crf=0)
+    found = {}
+    for device, workers in (("cuda", 3), ("cpu", 1)):
+        results = roadtell.analyze(tmp_path / "in", camera="cabin", cabin_model=model, device=device, workers=workers)
+        found[device] = [(one.video, one.label, round(one.start_s), round(one.end_s)) for one in results.events]
+    assert found["cuda"] == found["cpu"] and len(found["cpu"]) >= 4

@@ -95,36 +95,20 @@ def analyze(
         RoadtellError: A model or the tracks file cannot be loaded, or the results cannot be written.
     """
     check_choice("camera", camera, ("auto", *get_args(Camera)))
-    check_choice("traffic", traffic, get_args(Traffic))
-    check_choice("driver side", driver_side, get_args(Side))
-    named, activities = [os.fspath(path) for path in listed(path_or_paths)], listed(activities)
+    settings = Settings.of(camera, "road", traffic, road_model, cabin_model, activities, driver_side, detector)
+    named, options = [os.fspath(path) for path in listed(path_or_paths)], settings.options_by_camera
     if not (inputs := find_inputs(named)):
         raise UsageError("no videos were given")
     skipped = unwanted([item for item in inputs if item.root or camera == "auto"])
     wanted = [item for item in inputs if item.path not in skipped]
-    camera, default = _chosen_camera(
-        camera,
-        len(wanted),
-        {"road_model": road_model, "tracks": tracks},
-        {"cabin_model": cabin_model, "activity": bool(activities), "driver_side": driver_side != "auto"},
-    )
+    camera, default = _chosen_camera(camera, len(wanted), options["road"] | {"tracks": tracks}, options["cabin"])
     if cabin_offset_s is not None and not (math.isfinite(cabin_offset_s) and join and camera == "auto"):
         raise UsageError("--cabin-offset must be a number of seconds, and needs a road and a cabin video to be joined")
     wishes = Wishes.of(thresholds, verdicts, export, report and out is not None, blur, as_text(detector))
     if out is None:
         refuse_options("a call with no output folder", export=bool(wishes.exports), verdicts=bool(wishes.verdicts))
     crew = Crew.of(driver, vehicle, folders, drivers)
-    settings = Settings(
-        camera=camera,
-        default_camera=default,
-        traffic=traffic,
-        road_model=as_text(road_model),
-        cabin_model=as_text(cabin_model),
-        activities=[os.fspath(one) for one in activities],
-        driver_side=driver_side,
-        detector=as_text(detector),
-        given=None,
-    )
+    settings = replace(settings, camera=camera, default_camera=default)
     scores = settings.usual_scores
     if tracks is not None:
         cameras = _told_for_tracks(wanted, settings) if len(wanted) > 1 else {}

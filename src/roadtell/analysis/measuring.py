@@ -4,19 +4,16 @@ import logging
 import threading
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
-from roadtell.analysis import road_monitor
-from roadtell.analysis.cabin_monitor import CabinModels
 from roadtell.analysis.cameras import Camera, CameraTeller
 from roadtell.analysis.jobs import Job, lead_s
 from roadtell.analysis.lead_in import Tail, read_tail
-from roadtell.analysis.pipeline import Before, Models, Pass, measure, new_monitor
+from roadtell.analysis.pipeline import Before, Models, Pass, load_models, measure, new_monitor
 from roadtell.analysis.settings import Settings
 from roadtell.analysis.store.file_state import FileState
 from roadtell.analysis.store.records import Entry, Record, plain_fixes
-from roadtell.cabin.loading import AnyCabinModel
 from roadtell.datasets.folders import stamp
 from roadtell.errors import RoadtellError
 from roadtell.events.results import VideoResult, rounded
@@ -49,6 +46,8 @@ class Measurer:
             raise RoadtellError("a worker has other models, or another version of roadtell, than this machine")
         self._settings, self._limits, self._digests, self._device = settings, limits, digests, device
         self._is_alone, self._bar = is_alone, bar and is_alone
+        # The first load can take minutes, so it waits for a video that opens.
+        self._models = cache(partial(load_models, settings, device=device))
         self._gps, self._finding_gps = GpsFinder(), threading.Lock()
         self._this_thread = threading.local()  # has the video that it measured last
 
@@ -78,29 +77,11 @@ class Measurer:
             return self._settings.camera
         return self._settings.cameras.get(str(reader.path)) or self._tell(reader)
 
-    def _models(self, camera: Camera) -> Models:
-        return self._road_models if camera == "road" else self._cabin_models
-
-    # The first load can take minutes, so it waits for a video that opens.
-    @cached_property
-    def _road_models(self) -> road_monitor.RoadModels:
-        settings = self._settings
-        return road_monitor.RoadModels.load(
-            settings.road_model, settings.detector, settings.given is None, self._device
-        )
-
-    @cached_property
-    def _cabin_models(self) -> CabinModels:
-        settings = self._settings
-        return CabinModels.load(self._cabin, settings.detector, settings.driver_side, settings.traffic)
-
-    @cached_property
-    def _cabin(self) -> AnyCabinModel:
-        return self._settings.cabin(self._device)
-
     @cached_property
     def _tell(self) -> CameraTeller:
-        return CameraTeller(self._settings.default_camera, self._settings.detector, self._cabin.encoder)
+        return CameraTeller(
+            self._settings.default_camera, self._settings.detector, self._settings.cabin(self._device).encoder
+        )
 
     def _measure(
         self, job: Job, folder: Path, reader: VideoReader, file: FileState, camera: Camera, models: Models

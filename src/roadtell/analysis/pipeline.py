@@ -15,11 +15,13 @@ from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.lead_in import Tail
 from roadtell.analysis.sameness import HEAD_PICTURES, start_of_next
 from roadtell.analysis.scenes import Traffic
+from roadtell.analysis.settings import Settings
 from roadtell.analysis.steps import Step
 from roadtell.analysis.store.measurements import AnyMonitor, Measurements
 from roadtell.events.results import VideoResult, rounded
 from roadtell.events.thresholds import Thresholds
 from roadtell.gps.fixes import Fixes
+from roadtell.runtime.device import Device
 from roadtell.video.frame import Frame
 from roadtell.video.reader import VideoReader
 from roadtell.workers.local import raise_if_stopped
@@ -104,6 +106,12 @@ class Pass:
             for frame in frames:
                 yield frame
                 bar.update(min(frame.time_s, total_s or math.inf) - bar.n)
+
+
+def load_models(settings: Settings, camera: str, device: Device) -> Models:
+    if camera == "road":
+        return road_monitor.RoadModels.load(settings.road_model, settings.detector, settings.given is None, device)
+    return CabinModels.load(settings.cabin(device), settings.detector, settings.driver_side, settings.traffic)
 
 
 def new_monitor(models: Models, width: int, height: int, traffic: Traffic, limits: Thresholds) -> AnyMonitor:

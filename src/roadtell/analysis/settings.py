@@ -1,14 +1,16 @@
 """What a run was asked to measure with, and digests that change when its measurements would."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self, get_args
 
 from roadtell.analysis.cameras import Camera
 from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.scenes import Traffic
+from roadtell.arguments import StrPath, as_text, check_choice, listed
 from roadtell.cabin.described import NAME, DescribedModel
 from roadtell.cabin.loading import AnyCabinModel, load_cabin_model
 from roadtell.cabin.seats import Side
@@ -33,8 +35,39 @@ class Settings:
     activities: Sequence[str]
     driver_side: Side
     detector: str | None
-    given: GivenTracks | None
+    given: GivenTracks | None = None
     cameras: Mapping[str, Camera] = field(default_factory=dict)  # of the files that have been told already
+
+    @classmethod
+    def of(
+        cls,
+        camera: Literal["auto", "road", "cabin"],
+        default_camera: Camera,
+        traffic: Traffic,
+        road_model: StrPath | None,
+        cabin_model: StrPath | None,
+        activities: StrPath | Iterable[StrPath],
+        driver_side: Side,
+        detector: StrPath | None,
+    ) -> Self:
+        check_choice("traffic", traffic, get_args(Traffic))
+        check_choice("driver side", driver_side, get_args(Side))
+        return cls(
+            camera=camera,
+            default_camera=default_camera,
+            traffic=traffic,
+            road_model=as_text(road_model),
+            cabin_model=as_text(cabin_model),
+            activities=[os.fspath(one) for one in listed(activities)],
+            driver_side=driver_side,
+            detector=as_text(detector),
+        )
+
+    @property
+    def options_by_camera(self) -> dict[Camera, dict[str, object]]:
+        """Those that mean nothing to the other camera, by their names on the command line."""
+        of_cabin = {"activity": bool(self.activities), "driver_side": self.driver_side != "auto"}
+        return {"road": {"road_model": self.road_model}, "cabin": {"cabin_model": self.cabin_model, **of_cabin}}
 
     def cabin(self, device: Device = "cpu") -> AnyCabinModel:
         """Not kept, since a loaded network could not be sent to a worker."""

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from roadtell.arrays import Floats, Image
+from roadtell.assets import SHIPPED_PHRASES
 from roadtell.errors import RoadtellError
 from roadtell.runtime.cache import built_once, entry_name, source_stamps
 from roadtell.runtime.device import Device
@@ -20,6 +21,7 @@ from roadtell.runtime.network import AnyNetwork, Network
 HUB_NAME = "google/siglip-base-patch16-224"
 SIDE_PX = 224
 PHRASES_FILE = "phrases.npy"
+PLAIN = ("{}",)
 _RECIPE = "1"  # raise when compile_encoder.py or compile_phrases.py changes what it builds
 _CLOSER = np.array([0.08, 0, 0.94, 0.76])  # of a crop
 _MIDDLE_GREY, _MIN_GAMMA, _MIN_RANGE = 0.4, 0.6, 40
@@ -61,8 +63,18 @@ class Encoder:
         left, top, right, bottom = (_CLOSER * np.tile(crop.shape[1::-1], 2)).astype(int)
         return replace(self(fitted(crop)), closer=lambda: self(fitted(crop[top : bottom + 1, left : right + 1])))
 
-    def phrases(self, phrases: Sequence[str], templates: Sequence[str] = ("{}",)) -> dict[str, Floats]:
-        """Each one's mean over the templates, of length 1. A set of phrases is encoded once and kept."""
+    def phrases(self, phrases: Sequence[str], templates: Sequence[str] = PLAIN) -> dict[str, Floats]:
+        """Each one's mean over the templates, of length 1."""
+        with np.load(SHIPPED_PHRASES) as stored:
+            shipped = (
+                dict(zip(stored["keys"].tolist(), stored["points"], strict=True)) if self.source == HUB_NAME else {}
+            )
+        known = {one: shipped[key] for one in phrases if (key := phrase_key(one, templates)) in shipped}
+        rest = [one for one in phrases if one not in known]
+        return known | (self.encode_phrases(rest, templates) if rest else {})
+
+    def encode_phrases(self, phrases: Sequence[str], templates: Sequence[str]) -> dict[str, Floats]:
+        """A set of phrases is encoded once and kept."""
         distinct = sorted({*phrases})
         request = json.dumps([self.source, distinct, list(templates)])
         entry = entry_name("siglip-phrases", [request, _RECIPE, *source_stamps(self.source)])
@@ -71,6 +83,10 @@ class Encoder:
             return dict(zip(distinct, np.load(folder / PHRASES_FILE), strict=True))
         except (OSError, ValueError, EOFError) as error:
             raise RoadtellError(f"{folder}: it is damaged; delete the folder to rebuild it") from error
+
+
+def phrase_key(phrase: str, templates: Sequence[str]) -> str:
+    return "|".join(template.replace("{}", phrase) for template in templates)
 
 
 def fitted(image: Image) -> Image:

@@ -12,13 +12,17 @@ from roadtell.cabin.encoder import Encoder, View, fitted
 _SCALE = 117.0  # SigLIP's own, from a cosine to log-odds
 
 
+def phrase_tables() -> dict[str, dict[str, list[str]]]:
+    return tomllib.loads(SHIPPED_PLACES.read_text(encoding="utf-8"))
+
+
 class Places:
     def __init__(self, encoder: Encoder) -> None:
         self.encoder = encoder
 
     @cached_property
     def _tables(self) -> dict[str, dict[str, Floats]]:
-        tables = tomllib.loads(SHIPPED_PLACES.read_text(encoding="utf-8"))
+        tables = phrase_tables()
         points = self.encoder.phrases([one for table in tables.values() for own in table.values() for one in own])
         return {
             name: {group: _SCALE * np.array([points[one] for one in own]) for group, own in table.items()}

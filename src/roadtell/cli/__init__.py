@@ -8,14 +8,29 @@ import argparse
 import io
 import logging
 import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
+from typing import NoReturn
 
+from roadtell.arguments import without_secrets
 from roadtell.errors import RoadtellError, UsageError
 
-COMMANDS = ("analyze", "rebuild", "explain", "demo", "simulate", "extract", "train", "evaluate", "ablate", "export")
+COMMANDS = (
+    "analyze",
+    "watch",
+    "rebuild",
+    "explain",
+    "demo",
+    "simulate",
+    "extract",
+    "train",
+    "evaluate",
+    "ablate",
+    "export",
+)
 
 logger = logging.getLogger("roadtell")
 
@@ -43,7 +58,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="roadtell",
         description="Tells what happened in dashcam video, who did it and why it thinks so.",
         epilog="Exit status: 0 when every input was read whole, 1 when any failed or was read in part,"
@@ -57,6 +72,12 @@ def _parser() -> argparse.ArgumentParser:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        """It repeats the arguments that it does not know, and one may be a camera's address."""
+        super().error(re.sub(r"\w+://.*", lambda found: without_secrets(found[0]), message, flags=re.DOTALL))
 
 
 class _ShowVersion(argparse.Action):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class CabinPolicy:
         self._on: str | None = None  # the activity that the last step showed
         self._away_score = 0.0  # of the last step's activity, if it took the eyes off the road
         self._recent_s: list[float] = []
-        self._since_s = math.inf
+        self._since_s, self._numbers = math.inf, count(1)
 
     def update(self, time_s: float, scores: Floats) -> list[Event]:
         """Take one step, and return the events that are now over."""
@@ -66,6 +67,10 @@ class CabinPolicy:
                 event = replace(event, peak_s=shown_s, confidence=confidence)
             self._open[self._on] = replace(event, end_s=shown_s)
         return self._told(over)
+
+    def ongoing(self) -> list[Event]:
+        """A call is among them only once it has lasted long enough to be one."""
+        return self._told([*self._open.values(), *filter(None, [self._accumulated])])
 
     def finish(self, end_s: float) -> list[Event]:
         """The driver cannot be seen after `end_s`. What the last step showed lasts until then."""
@@ -102,6 +107,7 @@ class CabinPolicy:
             *(self._video, "cabin", label, start_s, peak_s, peak_s, confidence, "info", None, None),
             raised_s=round(raised_s, 3),
             meaning=None if meaning == label else meaning,
+            id=str(next(self._numbers)),
         )
 
     def _told(self, events: list[Event]) -> list[Event]:

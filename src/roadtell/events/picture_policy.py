@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -24,6 +25,7 @@ class PicturePolicy:
         self.rejoin_s = self._settings.rejoin_s
         self._open: dict[int, Event] = {}
         self._recent_s: list[float] = []
+        self._numbers = count(1)
 
     def update(
         self,
@@ -43,11 +45,15 @@ class PicturePolicy:
                     *(self._video, "road", self._labels[column], self._recent_s[0], time_s, time_s),
                     *(0.0, "info", None, None),
                     raised_s=round(time_s, 3),
+                    id=str(next(self._numbers)),
                 )
                 if scene and without:
                     event = self._with_actor(event, scene, score, without, column)
             self._open[column] = replace(event, end_s=time_s, confidence=max(event.confidence, round(score, 2)))
         return events
+
+    def ongoing(self) -> list[Event]:
+        return list(self._open.values())
 
     def finish(self) -> list[Event]:
         events, self._open = list(self._open.values()), {}

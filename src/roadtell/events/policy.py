@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 from typing import Literal
 
 import numpy as np
@@ -36,6 +37,7 @@ class _Moment:
 
 @dataclass(eq=False)
 class _Manoeuvre:
+    number: int
     label: str
     ids: set[int]  # more than one when the tracker lost the actor and found it again
     start_s: float
@@ -63,6 +65,7 @@ class Policy:
         self._recent: deque[Scene] = deque()
         self._trigger = Trigger(thresholds, self._settings)
         self._open: list[_Manoeuvre] = []
+        self._numbers = count(1)
 
     def update(self, scene: Scene, scores: Scores) -> list[Event]:
         """Take one step, with boxes in pixels as displayed. Returns the events that are now over."""
@@ -76,6 +79,10 @@ class Policy:
         for row, column in self._trigger.update(scene.ids.tolist(), scores.values):
             self._extend(scene, scores, row, column)
         return [self._event(manoeuvre) for manoeuvre in over]
+
+    def ongoing(self) -> list[Event]:
+        """As they stand, each with the `id` that it will end with, and no vehicles ranked yet."""
+        return [self._event(manoeuvre, is_over=False) for manoeuvre in self._open]
 
     def finish(self) -> list[Event]:
         """End whatever is still going on."""
@@ -118,7 +125,9 @@ class Policy:
         for double in matches[1:]:  # two parts of one vehicle, such as rider and machine, that have now met
             self._open.remove(double)
         if manoeuvre is None:
-            manoeuvre = _Manoeuvre(label, set(), *self._beginning(scene, row, label), scene.time_s, moment)
+            manoeuvre = _Manoeuvre(
+                next(self._numbers), label, set(), *self._beginning(scene, row, label), scene.time_s, moment
+            )
             self._open.append(manoeuvre)
         elif self._shows_better(moment, manoeuvre):
             manoeuvre.peak = moment
@@ -150,7 +159,7 @@ class Policy:
             first = int(np.flatnonzero(away_m >= 0.9 * away_m.max())[-1])
         return float(times_s[first]), float(laterals_m[first])
 
-    def _event(self, manoeuvre: _Manoeuvre) -> Event:
+    def _event(self, manoeuvre: _Manoeuvre, is_over: bool = True) -> Event:
         peak = manoeuvre.peak
         evidence = dict(peak.evidence)
         if manoeuvre.label in ("lane_change", "cutting"):
@@ -172,7 +181,8 @@ class Policy:
             target=target,
             evidence=rounded(evidence),
             raised_s=round(manoeuvre.raised_s, 3),
-            influences=peak.influences(),
+            influences=peak.influences() if is_over else [],
+            id=str(manoeuvre.number),
         )
 
 

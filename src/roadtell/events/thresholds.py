@@ -53,7 +53,7 @@ class Thresholds:
 
 
 def read_thresholds(path: Path, labels: Mapping[str, Collection[str]] | None = None) -> Thresholds:
-    """`labels` are those that each camera's table may name. With None it may name any."""
+    """`labels` are those that each camera's table may name. A camera that is not there may name any."""
     try:
         if path.stat().st_size > _MAX_BYTES or not path.is_file():
             raise ValueError(f"a file of thresholds is a regular file of at most {_MAX_BYTES // 1000} kB")
@@ -100,7 +100,7 @@ def _table(name: str, table: Any, labels: Mapping[str, Collection[str]] | None) 
     if not isinstance(table, dict):
         raise ValueError(f"{name} must be a table, written as [{name}]")
     if name in CAMERAS:
-        _check_keys(f"in [{name}], the label", table, table if labels is None else labels[name])
+        _check_keys(f"in [{name}], the label", table, (labels or {}).get(name, table))
         return {label: math.inf if value is False else _number(label, value, 1) for label, value in table.items()}
     _check_keys(f"in [{name}], the key", table, _keys(_LIMITS[name]))
     values = {key: _number(key, value, _MOST.get(key, _MAX_VALUE)) for key, value in table.items()}

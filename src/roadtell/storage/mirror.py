@@ -62,7 +62,7 @@ class Mirror:
         changed = [name for name, state in states.items() if self._pushed.get(name) != state]
         for turn in sorted({*map(_turn, changed)}):
             _for_each(self._put, [name for name in changed if _turn(name) == turn])
-        _for_each(self._delete, self._pushed.keys() - states.keys())
+        _for_each(lambda name: self._object(name).unlink(), self._pushed.keys() - states.keys())
         self._pushed, self._due_s = states, time.monotonic() + _PUSH_EVERY_S
 
     def _states(self) -> dict[str, tuple[int, int]]:
@@ -75,17 +75,12 @@ class Mirror:
 
     def _get(self, name: str) -> None:
         (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-        with self._object(name).store() as (store, key):
-            store.get_file(key, str(self.path / name))
+        self._object(name).download(self.path / name)
 
     def _put(self, name: str) -> None:
         with self._object(name).store() as (store, key):
             _make_parents(store, key)
             store.put_file(str(self.path / name), key)
-
-    def _delete(self, name: str) -> None:
-        with suppress(FileNotFoundError), self._object(name).store() as (store, key):
-            store.rm_file(key)
 
     def _object(self, name: str) -> RemotePath:
         assert self._remote is not None
@@ -147,8 +142,8 @@ def _leased(folder: RemotePath) -> Iterator[None]:
     finally:
         ending.set()
         renewer.join()
-        with suppress(OSError), lease.store() as (store, key):
-            store.rm_file(key)
+        with suppress(OSError):  # the next run waits it out
+            lease.unlink()
 
 
 def _wait_out(lease: RemotePath) -> None:
@@ -159,8 +154,7 @@ def _wait_out(lease: RemotePath) -> None:
             time.sleep(_RENEW_S / 2)
             if lease.read_bytes() != seen:
                 raise FileExistsError
-        with lease.store() as (store, key):
-            store.rm_file(key)
+        lease.unlink()
 
 
 def _make_parents(store: object, key: str) -> None:

@@ -1,10 +1,13 @@
 """Paths and object-store URLs, behind the few calls that reading footage takes."""
 
+import glob
 import os
 import re
+import shutil
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 from types import MappingProxyType, SimpleNamespace
@@ -25,13 +28,17 @@ class RemotePath(PurePosixPath):
     def __str__(self) -> str:
         return re.sub(r"^([^/]+):/", r"\1://", super().__str__())
 
+    def as_posix(self) -> str:
+        """Only for a relative one, whose first part may end in a colon too."""
+        return super().__str__()
+
     @contextmanager
     def store(self) -> Iterator[tuple[Any, str]]:
         """Its fsspec file system, and its name there."""
-        import fsspec
-
         try:
-            yield fsspec.core.url_to_fs(str(self), use_listings_cache=False)
+            # Only the root is parsed, since fsspec takes :: in a name for a chain of stores.
+            store, root = _store_at(str(type(self)(*self.parts[:2])))
+            yield store, "/".join([root.rstrip("/"), *self.parts[2:]]) or "/"
         except FileNotFoundError as error:
             raise FileNotFoundError(2, "no such object", str(self)) from error
         except Exception as error:  # each store's client has classes of its own
@@ -76,6 +83,16 @@ class RemotePath(PurePosixPath):
         with self.store() as (store, name):
             return store.cat_file(name)
 
+    def download(self, target: Path) -> None:
+        with self.store() as (store, name), store.open(name, "rb", block_size=16 * _BLOCK_BYTES) as source:
+            with target.open("wb") as file:
+                shutil.copyfileobj(source, file)
+
+    def unlink(self) -> None:
+        """Not every driver has `rm_file`, and `rm` takes a pattern."""
+        with suppress(FileNotFoundError), self.store() as (store, name):
+            store.rm(glob.escape(name))
+
     def resolve(self) -> Self:
         return type(self)(os.path.normpath(self))
 
@@ -92,6 +109,14 @@ class RemotePath(PurePosixPath):
             return self._info()["type"]
         except FileNotFoundError:
             return None
+
+
+@cache
+def _store_at(url: str) -> tuple[Any, str]:
+    """fsspec would make a client for each thread, and each takes a good part of a second."""
+    import fsspec
+
+    return fsspec.core.url_to_fs(url, use_listings_cache=False)
 
 
 def locate(path: StrPath) -> Path:
@@ -120,6 +145,7 @@ def check_url(path: StrPath) -> None:
     import fsspec
 
     _listed.clear()
+    _store_at.cache_clear()
     text = os.fspath(path)
     scheme, _, rest = text.partition("://")
     shown = without_secrets(text)
@@ -163,8 +189,7 @@ def on_disk(path: Path) -> Iterator[Path]:
         return
     with TemporaryDirectory(prefix="roadtell-") as scratch:
         copy = Path(scratch, f"video{path.suffix}")
-        with path.store() as (store, name):
-            store.get_file(name, str(copy))
+        path.download(copy)
         before = _copies.set({**_copies.get(), str(path): copy})
         try:
             yield copy

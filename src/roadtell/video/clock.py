@@ -24,14 +24,14 @@ class Clock:
         self.index = -1
         self.time_s = 0.0
         self.origin_s = 0.0  # the timestamp that stands for time 0
-        self._interval_s = interval_s
+        self.interval_s = interval_s
         self._max_gap_s = max_gap_s
         self._stamp_s: float | None = None
 
     @property
     def end_s(self) -> float:
         """When the latest picture leaves the screen."""
-        return self.time_s + self._interval_s if self.index >= 0 else 0.0
+        return self.time_s + self.interval_s if self.index >= 0 else 0.0
 
     def tick(self, stamp_s: float | None) -> None:
         time_s = self.end_s

@@ -18,7 +18,7 @@ MAX_PICTURE_PIXELS = MAX_PICTURE_SIZE[0] * MAX_PICTURE_SIZE[1]
 DECODER_OPTIONS = {"max_pixels": str(4 * MAX_PICTURE_PIXELS)}
 
 # FFmpeg picks a format by content, and its playlist formats open whatever files and addresses they list.
-_SELF_CONTAINED_FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,nut,dhav,ivf,h264,hevc,m4v,yuv4mpegpipe,gif"
+SELF_CONTAINED_FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,nut,dhav,ivf,h264,hevc,m4v,yuv4mpegpipe,gif"
 _DURATION_SLACK_S = 0.5
 _UNSET_YEAR = 2000  # a clock that was never set reads 1904, 1970 or this
 _TRANSPORT_PACKET_BYTES = 188
@@ -29,7 +29,7 @@ def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
     """The file and its main video stream. The caller closes the file."""
     container = _open(path)
     try:
-        return container, _main_stream(path, container)
+        return container, main_stream(path, container)
     except RoadtellError:
         container.close()
         raise
@@ -54,7 +54,7 @@ def format_name(container: InputContainer) -> str:
     return container.format.name.split(",")[0]
 
 
-def check_picture_size(path: Path, width: int, height: int) -> None:
+def check_picture_size(path: Path | str, width: int, height: int) -> None:
     if width * height > MAX_PICTURE_PIXELS:
         limit = "x".join(map(str, MAX_PICTURE_SIZE))
         raise RoadtellError(f"{path}: its pictures are {width}x{height}, and the limit is as many pixels as {limit}")
@@ -90,7 +90,7 @@ def _open(path: Path) -> InputContainer:
         raise RoadtellError(f"{path}: {error.strerror}") from error
     if not start:
         raise RoadtellError(f"{path}: the file is empty")
-    options = {"format_whitelist": _SELF_CONTAINED_FORMATS, "protocol_whitelist": "file", **DECODER_OPTIONS}
+    options = {"format_whitelist": SELF_CONTAINED_FORMATS, "protocol_whitelist": "file", **DECODER_OPTIONS}
     try:
         # The prefix keeps a colon in the name from being read as a protocol.
         return av.open(
@@ -104,7 +104,7 @@ def _open(path: Path) -> InputContainer:
         raise RoadtellError(f"{path}: {error.strerror}") from error
 
 
-def _main_stream(path: Path, container: InputContainer) -> VideoStream:
+def main_stream(path: Path | str, container: InputContainer) -> VideoStream:
     streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     if not streams:
         raise RoadtellError(f"{path}: the file has no video stream")

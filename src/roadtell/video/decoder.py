@@ -104,13 +104,13 @@ class Decoder:
                 if (picture_s := self._stamp_s(picture)) is not None:
                     yield picture_s, picture
 
-    def damage(self) -> str | None:
-        """Why the file was read only in part. Meaningful once `pictures` has run to its end."""
+    def damage(self, is_file: bool = True, counts_pictures: bool = True) -> str | None:
+        """Why it was read only in part, once `pictures` has run to its end. Packets left out spoil pictures too."""
         if self._read_error:
             return f"reading stopped after {self.clock.end_s:.1f} s: {self._read_error}"
-        if is_cut_off(self._path, self._container, self._stream, self._packets_end_s):
+        if is_file and is_cut_off(self._path, self._container, self._stream, self._packets_end_s):
             return f"the file is cut off after {self.clock.end_s:.1f} s"
-        if self._bad_pictures:
+        if self._bad_pictures and counts_pictures:
             return f"{self._bad_pictures} of its pictures {'is' if self._bad_pictures == 1 else 'are'} damaged"
         return None
 

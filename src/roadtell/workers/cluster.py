@@ -6,7 +6,7 @@ import secrets
 import socket
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,7 @@ def connected(address: str) -> Iterator[dict[str, float]]:
         return
     with ExitStack() as stack:
         stack.enter_context(patch.dict(os.environ, RAY_USAGE_STATS_ENABLED="0"))
+        stack.enter_context(redirect_stdout(sys.stderr))  # Ray reports its troubles there, where results go
         options = _local_options(stack) if address == "local" else _check_reachable(address)
         import ray
 

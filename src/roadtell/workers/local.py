@@ -7,7 +7,7 @@ from typing import Any
 
 from loky import BrokenProcessPool
 
-from roadtell.parallel import helper_process
+from roadtell.parallel import Helper
 from roadtell.workers.worker import Host, Reply, Service, WorkerLostError
 
 _this_thread = threading.local()
@@ -42,33 +42,34 @@ class ThreadWorker:
 class ProcessWorker:
     def __init__(self, make_service: Callable[[], Service], cores: int) -> None:
         self._arguments = make_service, cores, str(Path.cwd())
-        self._process: Any = None
+        self._helper: Helper | None = None
         self._is_stopped, self._lock = False, threading.Lock()
 
     def wait_until_ready(self) -> None:
         with self._lock:
-            if self._process is None and not self._is_stopped:
-                self._process = helper_process(_become_host, *self._arguments)
+            if self._helper is None and not self._is_stopped:
+                self._helper = Helper()
 
     def do(self, job: Any) -> Reply:
+        assert self._helper is not None
         try:
-            return self._process.submit(_do, job).result()
+            return self._helper.call(_do, self._arguments, job)
         except BrokenProcessPool as error:
-            self._process = None
+            self._end_process()
             raise WorkerLostError from error
 
     def stop(self) -> None:
+        self._is_stopped = True
+        self._end_process()
+
+    def _end_process(self) -> None:
         with self._lock:
-            self._is_stopped, process = True, self._process
-        if process:
-            process.shutdown(kill_workers=True)
+            if self._helper:
+                self._helper.stop()
+            self._helper = None
 
 
-def _become_host(*arguments: Any) -> None:
+def _do(arguments: Any, job: Any) -> Reply:
     global _host
-    _host = Host(*arguments)
-
-
-def _do(job: Any) -> Reply:
-    assert _host is not None
+    _host = _host or Host(*arguments)
     return _host.do(job)

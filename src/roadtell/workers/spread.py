@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 Job = TypeVar("Job")
 
 _VIDEOS_A_GPU = 8  # at a time; Python's own lock would hold back any more
-_WORKER_BYTES = 1.2e9  # with the models of both cameras
+_WORKER_BYTES = 1.5e9  # with the models of both cameras
 _WORTH_A_PROCESS_S = 15.0  # of footage; it takes some seconds to start
 _WORTH_TWO_CORES_S = 300.0  # one process keeps two cores nearly busy, by decoding ahead
 

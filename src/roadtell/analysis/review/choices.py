@@ -31,13 +31,18 @@ def usual_scores(output: OutputFolder, of_this_run: Scores | None = None) -> Sco
     return {camera: own | dict((of_this_run or {}).get(camera, {})) for camera, own in scores.items()}
 
 
+def known_labels(usual: Scores) -> dict[str, list[str]]:
+    """Those that a file of thresholds may name."""
+    shipped = {"road": LABELS, "cabin": DescribedModel().labels}
+    return {camera: sorted({*usual[camera], *shipped[camera]}) for camera in CAMERAS}
+
+
 def folder_thresholds(output: OutputFolder, given: Path | None, usual: Scores) -> Thresholds:
     """One folder has one set, or its rates could not be compared. `given` becomes that set."""
-    own, shipped = output.path / THRESHOLDS_TOML, {"road": LABELS, "cabin": DescribedModel().labels}
-    labels: dict[str, Collection[str]] = {camera: {*usual[camera], *shipped[camera]} for camera in CAMERAS}
+    own = output.path / THRESHOLDS_TOML
     if given is None and not own.exists():
         write_text(own, as_toml(Thresholds(), usual))
-    thresholds = read_thresholds(given or own, {camera: sorted(names) for camera, names in labels.items()})
+    thresholds = read_thresholds(given or own, known_labels(usual))
     if given is None and thresholds != Thresholds():
         logger.info("Using the thresholds in %s", own)
     elif given is not None and not (own.exists() and own.read_bytes() == given.read_bytes()):

@@ -23,8 +23,8 @@ from roadtell.video.writer import open_writer, with_even_sides
 
 logger = logging.getLogger(__name__)
 
-CLIP_FPS = 15
-_PIXELS, _CRF, _PRESET = 768 * 432, 29, "superfast"
+CLIP_FPS, CLIP_PIXELS = 15, 768 * 432
+_CRF, _PRESET = 29, "superfast"
 _MAX_THREADS = 8  # for decoding, since no model is at work now
 _MAX_UNSEEN_S = 0.65  # between two sightings of a vehicle whose box is drawn
 
@@ -94,7 +94,7 @@ def _pictures(chain: Chain, ticks: Sequence[int]) -> Iterator[Timed]:
         by_place[chain.place_at(tick / CLIP_FPS)].append(tick / CLIP_FPS)
     for place, times_s in by_place.items():
         part, video = chain.parts[place], chain.parts[place].entry.video
-        scale = min(math.sqrt(_PIXELS / ((video.width or 1) * (video.height or 1))), 1)
+        scale = min(math.sqrt(CLIP_PIXELS / ((video.width or 1) * (video.height or 1))), 1)
         size = max(round((video.width or 1) * scale), 2), max(round((video.height or 1) * scale), 2)
         filmed_s = [time_s for time_s in times_s if chain.starts_s[place] - 1e-3 <= time_s <= part.end_s]
         images = _images(part.entry.source, [time_s - part.at_s for time_s in filmed_s])
@@ -106,7 +106,7 @@ def _pictures(chain: Chain, ticks: Sequence[int]) -> Iterator[Timed]:
 def _images(source: Path | None, times_s: list[float]) -> Iterator[Image]:
     try:
         if source:
-            yield from (image for _, image in pictures_at(source, times_s, _PIXELS, min(cores(), _MAX_THREADS)))
+            yield from (image for _, image in pictures_at(source, times_s, CLIP_PIXELS, min(cores(), _MAX_THREADS)))
     except RoadtellError as error:
         logger.warning("%s; its clips are black from there", error)
 

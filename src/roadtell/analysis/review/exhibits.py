@@ -24,8 +24,8 @@ FORMAT = 1
 
 
 class Exhibitor:
-    def __init__(self, folder: Path, limits: Thresholds, blur: Blur | None) -> None:
-        self._folder, self._limits, self._blur = folder, limits, blur
+    def __init__(self, folder: Path, limits: Thresholds, blur: Blur | None, films_info: bool) -> None:
+        self._folder, self._limits, self._blur, self._films_info = folder, limits, blur, films_info
 
     def exhibits(self, layout: Layout, may_film: bool, is_final: bool) -> dict[str, Exhibit]:
         """By event id. Until it `is_final`, the next file may change the events at the trip's end, so those wait."""
@@ -49,7 +49,10 @@ class Exhibitor:
                 )
                 for event in entry.events:
                     waits = not is_final and part.at_s + event.peak_s + AROUND_S > chain.parts[-1].end_s
-                    exhibit = looker.exhibit(event, [*kept]) if waits or not may_film else maker.exhibit(event, kept)
+                    own_maker = maker if self._films_info or event.severity != "info" else looker
+                    exhibit = (
+                        looker.exhibit(event, [*kept]) if waits or not may_film else own_maker.exhibit(event, kept)
+                    )
                     found[str(event.id)] = replace(exhibit, threshold=thresholds.get(event.label))
                 if may_film and kept != before:
                     changed[entry] = kept

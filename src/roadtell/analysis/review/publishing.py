@@ -44,6 +44,7 @@ class Wishes:
     report: bool = True
     blur: bool = False
     detector: str | None = None  # that finds what to blur
+    films_info: bool = True  # or only warnings and worse get clips
 
     @classmethod
     def of(
@@ -82,6 +83,9 @@ class Publisher:
             cost_s = self._publish(may_film=True, is_final=False)[1]
             self._due_s = time.monotonic() + cost_s / _MAX_SHARE_OF_RUN
 
+    def publish_so_far(self, is_final: bool) -> None:
+        self._publish(may_film=True, is_final=is_final)
+
     def publish_quickly(self) -> None:
         """With no new clips or exports."""
         self._publish(may_film=False)
@@ -101,7 +105,10 @@ class Publisher:
         output.save_results()
         if not self._wishes.report:
             return layouts, time.monotonic() - began_s
-        exhibitor, filming_began_s = Exhibitor(output.path, self.limits, self._blur), time.monotonic()
+        exhibitor, filming_began_s = (
+            Exhibitor(output.path, self.limits, self._blur, self._wishes.films_info),
+            time.monotonic(),
+        )
         exhibits: dict[str, Exhibit] = {}
         for layout in layouts:
             exhibits |= exhibitor.exhibits(layout, may_film, is_final)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, count
@@ -39,9 +39,9 @@ class OutputFolder:
     def __init__(self, path: Path, input_paths: Iterable[str] = ()) -> None:
         self.path = path
         self._inputs = set(map(identity, input_paths))
-        for name in (*_RESULTS, REPORT):
-            if self.is_input(path / name):
-                raise UsageError(f"{path / name} is an input and would be overwritten; choose another output folder")
+        for summary in self.summaries:
+            if self.is_input(summary):
+                raise UsageError(f"{summary} is an input and would be overwritten; choose another output folder")
         try:
             self._saved = read_results(path / EVENTS_JSON) if (path / EVENTS_JSON).exists() else Results()
         except RoadtellError as error:
@@ -110,6 +110,31 @@ class OutputFolder:
             self._discard(old, new)
         self._by_file_name[_file_name(new)].append(new)
         self.skipped.pop(new.video.path, None)
+
+    @property
+    def summaries(self) -> list[Path]:
+        return [self.path / name for name in (*_RESULTS, REPORT)]
+
+    def files_of(self, entry: Entry) -> list[Path]:
+        """For one that has a record, which comes first. Its exports are the user's."""
+        tables = (self.path / table / f"{entry.name}.csv" for table in (SCORES, TRACKS))
+        steps = (self.path / STEPS / name for name in (f"{entry.name}.json", Path(str(entry.video.steps)).name))
+        return [*steps, *tables, *(self.path / CLIPS / entry.name).glob("*")]
+
+    def remove(self, entries: Sequence[Entry]) -> None:
+        """They leave events.json first, or a kill would leave them listed with no files."""
+        for entry in entries:
+            self.entries.remove(entry)
+            self._by_file_name[_file_name(entry)].remove(entry)
+        try:
+            if entries:
+                self.save_results()
+        finally:  # even if the disk is too full for that
+            for entry in entries:
+                for path in self.files_of(entry):
+                    path.unlink(missing_ok=True)
+                with suppress(OSError):
+                    (self.path / CLIPS / entry.name).rmdir()
 
     def change(self, entry: Entry, video: VideoResult) -> None:
         if video != entry.video:

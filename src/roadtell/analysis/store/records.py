@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -68,6 +68,7 @@ class Entry:
 
 
 def write_record(path: Path, video: VideoResult, record: Record) -> None:
+    video = replace(video, trip=None, trip_s=0.0)  # events.json has these, and they depend on when it was written
     content = {"format": FORMAT, "video": asdict(video), **asdict(record), "fixes": plain_fixes(record.fixes)}
     write_text(path, json.dumps(content, allow_nan=False) + "\n")
 

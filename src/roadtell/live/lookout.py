@@ -1,0 +1,118 @@
+"""One live camera's pictures through its monitor, on a thread of its own, with word of whatever is wrong with it."""
+
+import logging
+import math
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from roadtell.analysis.steps import Step
+from roadtell.analysis.unknown import MIN_READABLE_S
+from roadtell.arrays import Image
+from roadtell.live.monitor import Monitor, Notice
+from roadtell.live.recorder import Recorder
+from roadtell.report import wording
+from roadtell.video.feed import Arrival, Feed
+
+logger = logging.getLogger(__name__)
+
+STALLED = "no pictures are coming"
+_STALL_S, _COVERED_S, _DROPS_EVERY_S = 2.0, 1.0, 10.0
+
+
+@dataclass
+class Tally:
+    """How well a camera was kept up with."""
+
+    dropped: int = 0
+    delays: Counter[int] = field(default_factory=Counter)  # pictures scored, by hundredths of a second since they came
+
+    def delay_s(self, share: float) -> float:
+        """Within which that share of them were scored."""
+        delays = dict(self.delays)  # another thread may be counting
+        left = share * sum(delays.values())
+        for hundredths in sorted(delays):
+            if (left := left - delays[hundredths]) <= 0:
+                return hundredths / 100
+        return 0.0
+
+
+class Lookout(threading.Thread):
+    def __init__(
+        self, feed: Feed, monitor: Monitor, recorder: Recorder | None, tell: Callable[[list[Notice]], None]
+    ) -> None:
+        super().__init__(name=f"roadtell-{monitor.camera}", daemon=True)
+        self.feed, self.monitor, self.recorder, self._tell = feed, monitor, recorder, tell
+        self.lock, self.stopping = threading.Lock(), threading.Event()  # the lock is for reading the monitor
+        self.tally, self.time_s = Tally(), 0.0
+        self.trouble: str | None = None  # why it cannot be judged, once that has lasted
+        self.latest: tuple[Image, Step] | None = None
+        self.error: Exception | None = None
+        self._name = f"{feed.source.name} ({monitor.camera})"
+        self._steady_s, self._drops_due_s, self._doubts = 0.0, -math.inf, set[str]()
+
+    def run(self) -> None:
+        try:
+            self._watch()
+        except Exception as error:
+            self.error = error
+        finally:
+            self._pause()
+
+    def _watch(self) -> None:
+        heard_s = math.inf
+        while not self.stopping.is_set():
+            has_ended = self.feed.has_ended
+            if arrival := self.feed.take(0.1):
+                self._look_at(arrival)
+                heard_s = time.monotonic()
+            elif has_ended:
+                return
+            elif time.monotonic() - heard_s > _STALL_S and self.feed.source.kind != "file":
+                self.trouble, heard_s = STALLED, math.inf
+                logger.warning("%s has stalled: %s", self._name, STALLED)
+                self._pause()
+            self._report_drops()
+
+    def _look_at(self, arrival: Arrival) -> None:
+        monitor = self.monitor
+        with self.lock:
+            notices = monitor.update(arrival.picture, arrival.time_s, pixel_aspect=arrival.pixel_aspect)
+            self.time_s = arrival.time_s
+        if monitor.frame:
+            self.tally.delays[math.ceil(100 * (time.monotonic() - arrival.arrived_s))] += 1
+            self.latest = (monitor.frame.image, monitor.steps[-1]) if monitor.steps else self.latest
+            self._tell(notices)
+            self._report_trouble()
+        if self.recorder:
+            self.recorder.add(arrival)
+
+    def _pause(self) -> None:
+        with self.lock:
+            notices = self.monitor.finish()
+        self._tell(notices)
+        self._drops_due_s = -math.inf
+        self._report_drops()
+        if self.recorder:
+            self.recorder.pause()
+
+    def _report_trouble(self) -> None:
+        reason, lasted_s = self.monitor.reason, self.time_s - self._steady_s
+        if reason == self.trouble:
+            self._steady_s = self.time_s
+        elif lasted_s >= (_COVERED_S if reason else MIN_READABLE_S) or self.trouble == STALLED:
+            self.trouble, self._steady_s = reason, self.time_s
+            if reason:
+                logger.warning("%s cannot be judged: %s", self._name, reason)
+            else:
+                logger.info("%s is being judged again", self._name)
+        for doubt in {*(self.monitor.measuring.doubts if self.monitor.measuring else ())} - self._doubts:
+            self._doubts.add(doubt)
+            logger.warning("%s: %s", self._name, doubt)
+
+    def _report_drops(self) -> None:
+        if (new := self.feed.dropped - self.tally.dropped) and time.monotonic() >= self._drops_due_s:
+            logger.warning("%s: dropped %s to keep up", self._name, wording.count(new, "frame"))
+            self.tally.dropped, self._drops_due_s = self.tally.dropped + new, time.monotonic() + _DROPS_EVERY_S
