@@ -81,6 +81,7 @@ def test_a_frame_is_not_kept_and_may_be_grey_or_change_its_size(script):
         (np.zeros((3, 96, 160), np.uint8), 2, r"as \(3, 96, 160\)"),
         (np.zeros((0, 160, 3), np.uint8), 2, "pixels"),
         (numbered(1), 0.5, "may not go back"),
+        (numbered(1), None, "must be a number"),
         (numbered(1), float("nan"), "must be a number"),
     ],
 )

@@ -37,8 +37,8 @@ sys.exit(roadtell.cli.main(sys.argv[1:]))
 @pytest.fixture(autouse=True)
 def patient(monkeypatch, caplog):
     """Other tests may be keeping both cores busy."""
-    monkeypatch.setattr("roadtell.video.feed.MAX_WAIT_S", 5)
-    monkeypatch.setattr("roadtell.video.feed._MAX_PACKET_WAIT_S", 5)
+    monkeypatch.setattr("roadtell.live.lookout._MAX_WAIT_S", 5)
+    monkeypatch.setattr("roadtell.video.feed._MAX_WAIT_S", 5)
     caplog.set_level("INFO")
 
 
@@ -96,14 +96,15 @@ def test_a_file_plays_at_its_own_speed_and_ends_the_events_of_analyze(script, ca
 
 @pytest.mark.parametrize("slow", ["models", "decoder"])
 def test_a_watch_that_falls_behind_drops_frames_and_says_so_and_its_delay_stays(script, monkeypatch, caplog, slow):
-    monkeypatch.setattr("roadtell.video.feed.MAX_WAIT_S", 0.3)
-    monkeypatch.setattr("roadtell.video.feed._MAX_PACKET_WAIT_S", 0.5)
+    monkeypatch.setattr("roadtell.live.lookout._MAX_WAIT_S", 0.3)
+    monkeypatch.setattr("roadtell.video.feed._MAX_WAIT_S", 0.8)
     if slow == "models":
         script.takes_s = 0.3
     else:
         monkeypatch.setattr("roadtell.video.feed.check_picture_size", lambda *_: time.sleep(0.1))
     tally = watch([encode("road.mp4", 120)], print).tallies["road"]  # with none dropped, the last would be 8 s late
-    assert tally.dropped > 30 and tally.delay_s(1) < 2.5 and "frames to keep up" in caplog.text
+    assert 10 < tally.dropped <= 41 - tally.delays.total() and tally.delay_s(1) < 2.5
+    assert "to keep up" in caplog.text
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -148,11 +148,9 @@ def _extract_all(
     if not (jobs := [job for job in jobs if not job.is_done]):
         return
     count = spread.count_for([job.length_s() for job in jobs])
-    if spread.is_alone(count):
-        make = partial(FeatureMaker, backbone)
-    else:
-        # A copy has no network loaded. Another node has not the files either.
-        make = partial(FeatureMaker, replace(backbone), None if spread.cluster is None else backbone.own_files())
+    # A copy has no network loaded, so it can be sent. Another node has not the files of its weights either.
+    own_files = {} if spread.cluster is None else backbone.own_files()
+    make = partial(FeatureMaker, replace(backbone), spread.workers_device, own_files)
     ended = spread.run(make, [[job] for job in jobs], count, out, lambda job, why: f"{job}: {why}")
     with closing(ended):
         for job, steps in tqdm(ended, "extracting", len(jobs), unit="video", disable=None):

@@ -19,6 +19,7 @@ from roadtell.parallel import cores
 from roadtell.road.whole_frame.backbone import Backbone
 from roadtell.road.whole_frame.preprocessing import STEP_S
 from roadtell.road.whole_frame.snippets import read_snippets
+from roadtell.runtime.device import choose_device
 from roadtell.storage.paths import on_disk
 from roadtell.video.container import read_header
 from roadtell.video.reader import VideoReader
@@ -56,7 +57,8 @@ class FeatureJob:
 
 
 class FeatureMaker:
-    def __init__(self, backbone: Backbone, own_files: dict[str, bytes] | None = None) -> None:
+    def __init__(self, backbone: Backbone, device: str, own_files: dict[str, bytes]) -> None:
+        backbone = replace(backbone, device=choose_device(device))
         if own_files:
             self._weights = TemporaryDirectory(prefix="roadtell-")
             for name, content in own_files.items():

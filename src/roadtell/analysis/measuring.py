@@ -21,7 +21,7 @@ from roadtell.events.thresholds import Thresholds
 from roadtell.files import is_out_of_space
 from roadtell.gps.finder import GpsFinder
 from roadtell.gps.fixes import Fixes
-from roadtell.runtime.device import Device
+from roadtell.runtime.device import choose_device
 from roadtell.storage.paths import locate, on_disk
 from roadtell.video.reader import VideoReader
 
@@ -39,15 +39,15 @@ class _Forerunner:
 
 class Measurer:
     def __init__(
-        self, settings: Settings, limits: Thresholds, digests: dict[str, str], device: Device, is_alone: bool, bar: bool
+        self, settings: Settings, limits: Thresholds, digests: dict[str, str], device: str, is_alone: bool, bar: bool
     ) -> None:
         """`digests` are the caller's. One that `is_alone` says what it is doing, with a progress `bar` if wanted."""
         if not is_alone and settings.digests(limits) != digests:
             raise RoadtellError("a worker has other models, or another version of roadtell, than this machine")
-        self._settings, self._limits, self._digests, self._device = settings, limits, digests, device
+        self._settings, self._limits, self._digests, self._device = settings, limits, digests, choose_device(device)
         self._is_alone, self._bar = is_alone, bar and is_alone
         # The first load can take minutes, so it waits for a video that opens.
-        self._models = cache(partial(load_models, settings, device=device))
+        self._models = cache(partial(load_models, settings, device=self._device))
         self._gps, self._finding_gps = GpsFinder(), threading.Lock()
         self._this_thread = threading.local()  # has the video that it measured last
 

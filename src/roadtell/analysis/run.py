@@ -149,7 +149,9 @@ class Run:
     def _measure(self, runs: list[list[Job]], spread: Spread, progress: bool, after_each: Callable[[], None]) -> None:
         count = spread.count_for([job.segment.duration_s for run in runs for job in run])
         is_alone, camera = spread.is_alone(count), self._settings.default_camera
-        measurer = partial(Measurer, self._settings, self._limits, self._digests, spread.device, is_alone, progress)
+        measurer = partial(
+            Measurer, self._settings, self._limits, self._digests, spread.workers_device, is_alone, progress
+        )
         ended = spread.run(measurer, runs, count, self._output.path, lambda job, why: failure(str(job), camera, why))
         with closing(ended):
             for job, entry in ended:

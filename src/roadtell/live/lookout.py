@@ -14,11 +14,13 @@ from roadtell.arrays import Image
 from roadtell.live.monitor import Monitor, Notice
 from roadtell.live.recorder import Recorder
 from roadtell.report import wording
+from roadtell.video.clock import slot
 from roadtell.video.feed import Arrival, Feed
 
 logger = logging.getLogger(__name__)
 
 STALLED = "no pictures are coming"
+_MAX_WAIT_S = 0.3  # of a picture for the models; with their own time, it is scored within half a second
 _STALL_S, _COVERED_S, _DROPS_EVERY_S = 2.0, 1.0, 10.0
 
 
@@ -26,7 +28,7 @@ _STALL_S, _COVERED_S, _DROPS_EVERY_S = 2.0, 1.0, 10.0
 class Tally:
     """How well a camera was kept up with."""
 
-    dropped: int = 0
+    dropped: int = 0  # of the pictures that the models would have looked at
     delays: Counter[int] = field(default_factory=Counter)  # pictures scored, by hundredths of a second since they came
 
     def delay_s(self, share: float) -> float:
@@ -52,6 +54,8 @@ class Lookout(threading.Thread):
         self.error: Exception | None = None
         self._name = f"{feed.source.name} ({monitor.camera})"
         self._steady_s, self._drops_due_s, self._doubts = 0.0, -math.inf, set[str]()
+        self._drops_told = 0
+        self._counted_s = self._before_last_s = 0.0  # of what was dropped: counted, and from before the last picture
 
     def run(self) -> None:
         try:
@@ -77,19 +81,37 @@ class Lookout(threading.Thread):
             self._report_drops()
 
     def _look_at(self, arrival: Arrival) -> None:
-        monitor = self.monitor
+        monitor, looked_s = self.monitor, self.monitor.looked_s
+        rate_hz = monitor.measuring.rate_hz if monitor.measuring else math.inf
+        if time.monotonic() - arrival.arrived_s > max(_MAX_WAIT_S, 1 / rate_hz) and self.feed.has_more:
+            self.feed.count_drop()
+            if self.recorder and monitor.measuring:
+                self.recorder.add(arrival, [])  # a clip can still have it
+            return
         with self.lock:
             notices = monitor.update(arrival.picture, arrival.time_s, pixel_aspect=arrival.pixel_aspect)
             self.time_s = arrival.time_s
         if monitor.frame:
+            self._before_last_s = self.feed.dropped_s
+            if rate_hz < math.inf:
+                self._count_drops(slot(monitor.looked_s, rate_hz) - slot(looked_s, rate_hz) - 1, rate_hz)
             self.tally.delays[math.ceil(100 * (time.monotonic() - arrival.arrived_s))] += 1
             self.latest = (monitor.frame.image, monitor.steps[-1]) if monitor.steps else self.latest
             self._tell(notices)
             self._report_trouble()
         if self.recorder:
-            self.recorder.add(arrival)
+            self.recorder.add(arrival, monitor.steps)
+
+    def _count_drops(self, missed: int, rate_hz: float) -> None:
+        """Of the moments that were missed, as many as drops explain. A camera may also be slow, or its link broken."""
+        if missed > 0:
+            dropped_s = self.feed.dropped_s
+            self.tally.dropped += min(missed, math.ceil((dropped_s - self._counted_s) * rate_hz))
+            self._counted_s = dropped_s
 
     def _pause(self) -> None:
+        if measuring := self.monitor.measuring:
+            self._count_drops(int((self.feed.dropped_s - self._before_last_s) * measuring.rate_hz), measuring.rate_hz)
         with self.lock:
             notices = self.monitor.finish()
         self._tell(notices)
@@ -113,6 +135,6 @@ class Lookout(threading.Thread):
             logger.warning("%s: %s", self._name, doubt)
 
     def _report_drops(self) -> None:
-        if (new := self.feed.dropped - self.tally.dropped) and time.monotonic() >= self._drops_due_s:
+        if (new := self.tally.dropped - self._drops_told) and time.monotonic() >= self._drops_due_s:
             logger.warning("%s: dropped %s to keep up", self._name, wording.count(new, "frame"))
-            self.tally.dropped, self._drops_due_s = self.tally.dropped + new, time.monotonic() + _DROPS_EVERY_S
+            self._drops_told, self._drops_due_s = self.tally.dropped, time.monotonic() + _DROPS_EVERY_S

@@ -98,7 +98,7 @@ class Monitor:
             pixel_aspect: The width of a pixel over its height.
         """
         _check_frame(image)
-        if not math.isfinite(time_s) or (self.measuring and time_s - self.origin_s < self._last_s):
+        if time_s is None or not math.isfinite(time_s) or (self.measuring and time_s - self.origin_s < self._last_s):
             raise UsageError(f"a frame's time must be a number and may not go back, but {time_s} s came next")
         if self.measuring is None:
             self._begin(image, time_s, pixel_aspect)

@@ -47,11 +47,11 @@ class Recorder:
         """What has been seen is saved then, and not minutes later."""
         (self._trips_from_s if ends_trip else self._cuts_s).append(time_s)
 
-    def add(self, arrival: Arrival) -> None:
-        """After the monitor has taken it."""
+    def add(self, arrival: Arrival, steps: list[Step]) -> None:
+        """With the steps that it completed."""
         if arrival.time_s >= self._retry_s:
-            self._guarded(lambda: self._add(arrival), arrival.time_s)
-        self._recent.extend(self._monitor.steps)
+            self._guarded(lambda: self._add(arrival, steps), arrival.time_s)
+        self._recent.extend(steps)
         while self._recent and arrival.time_s - self._recent[0].time_s > LEAD_S:
             self._recent.popleft()
 
@@ -59,7 +59,7 @@ class Recorder:
         if own := self._open:
             self._guarded(lambda: self._close(own.last_s + 1 / CLIP_FPS, is_last=True), own.last_s)
 
-    def _add(self, arrival: Arrival) -> None:
+    def _add(self, arrival: Arrival, steps: list[Step]) -> None:
         time_s, own = arrival.time_s, self._open
         trip = sum(from_s <= time_s for from_s in self._trips_from_s)
         if own and time_s - own.last_s > _SHORTEST_S:
@@ -75,7 +75,7 @@ class Recorder:
             self._display = self._display or Display(arrival.picture, arrival.pixel_aspect)
             own.write(with_even_sides(self._display.image(arrival.picture, CLIP_PIXELS)), max(time_s - own.start_s, 0))
             own.last_s, own.pictures = time_s, own.pictures + 1
-        for step in self._monitor.steps:
+        for step in steps:
             own.save(replace(step, time_s=max(rounded(step.time_s - own.start_s), 0.0), picture=own.pictures - 1))
 
     def _is_due(self, time_s: float, length_s: float) -> bool:

@@ -87,7 +87,7 @@ def serving(port: int) -> Iterator[View]:
 
 def _camera(lookout: Lookout) -> dict[str, Any]:
     monitor, tally = lookout.monitor, lookout.tally
-    state = {"camera": monitor.camera, "source": lookout.feed.source.name, "dropped": lookout.feed.dropped}
+    state = {"camera": monitor.camera, "source": lookout.feed.source.name, "dropped": tally.dropped}
     state["trouble"] = lookout.trouble if lookout.is_alive() else "the source has ended"
     if lookout.latest is None or monitor.measuring is None:
         return state

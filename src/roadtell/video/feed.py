@@ -22,8 +22,7 @@ from roadtell.video.sources import LoginError, Source
 
 logger = logging.getLogger(__name__)
 
-MAX_WAIT_S = 0.3  # of a picture for the models; with their own time, it is scored within half a second
-_MAX_PACKET_WAIT_S = 1.0  # for the decoder, which then has to wait for a keyframe
+_MAX_WAIT_S = 1.0  # of a packet for the decoder, and of a picture for its consumer
 _FIRST_TRY_S, _LEAST_PAUSE_S, _MOST_PAUSE_S = 10.0, 0.25, 2.0
 _CATCHING_UP = 1.2
 _NO_TIMESTAMPS = cast(int, Flags.no_timestamps.value)
@@ -42,7 +41,7 @@ class Feed:
 
     def __init__(self, source: Source, retry_s: float | None = None) -> None:
         self.source, self._retry_s = source, retry_s
-        self.dropped = 0  # pictures
+        self.dropped_s, self._interval_s = 0.0, 0.0  # of footage
         self.has_ended = False
         self.error: Exception | None = None  # why it ended, unless it was read whole
         self._is_recording = source.kind in ("file", "pipe")  # it keeps its own clock, and is not opened again
@@ -66,7 +65,7 @@ class Feed:
     def begin(self, origin_s: float) -> None:
         with self._changed:
             waiting = (replace(one, arrived_s=origin_s) for one in self._pictures)
-            self._pictures, self._origin_s, self.dropped = deque(waiting if self._is_recording else ()), origin_s, 0
+            self._pictures, self._origin_s, self.dropped_s = deque(waiting if self._is_recording else ()), origin_s, 0
         self._play()
 
     def take(self, timeout_s: float) -> Arrival | None:
@@ -78,6 +77,14 @@ class Feed:
                 return None
             arrival = self._pictures.popleft()
         return arrival if self._is_recording else replace(arrival, time_s=max(arrival.time_s - self._origin_s, 0))
+
+    @property
+    def has_more(self) -> bool:
+        return bool(self._pictures)
+
+    def count_drop(self) -> None:
+        with self._changed:
+            self.dropped_s += self._interval_s
 
     def close(self) -> None:
         self._stopping.set()
@@ -91,10 +98,10 @@ class Feed:
             self._thread.start()
 
     def _drop_late(self) -> None:
-        oldest_s = time.monotonic() - MAX_WAIT_S
+        oldest_s = time.monotonic() - _MAX_WAIT_S
         while len(self._pictures) > 1 and self._pictures[0].arrived_s < oldest_s and self._reading.is_set():
             self._pictures.popleft()
-            self.dropped += 1
+            self.count_drop()
 
     def _run(self) -> None:
         try:
@@ -131,7 +138,7 @@ class Feed:
         decoder = Decoder(locate(source.name), opened=(container, stream))
         is_stamped = not (container.format.flags & _NO_TIMESTAMPS or "jpeg" in container.format.name)
         is_finite = source.kind == "file" or (source.kind == "stream" and bool(decoder.header_duration_s))
-        self._is_recording |= is_finite
+        self._is_recording, self._interval_s = self._is_recording or is_finite, decoder.clock.interval_s
         is_paced = source.kind == "pipe" or (source.is_over_http and is_stamped)  # HLS comes in bursts
         pace = Pace(1 if is_finite else _CATCHING_UP, decoder.clock.interval_s) if is_finite or is_paced else None
         line, closing = _Line(self), threading.Event()
@@ -188,7 +195,7 @@ class Feed:
 
 
 class _Line:
-    """The packets that wait for the decoder."""
+    """The packets that wait for the decoder. Once one is late, all are left out up to a keyframe in good time."""
 
     def __init__(self, feed: Feed) -> None:
         self.packets: SimpleQueue[tuple[Packet, float] | None] = SimpleQueue()
@@ -204,9 +211,10 @@ class _Line:
             except Empty:
                 continue
             packet, arrived_s = waiting
-            is_late = time.monotonic() - arrived_s > (MAX_WAIT_S if is_skipping else _MAX_PACKET_WAIT_S)
+            is_late = time.monotonic() - arrived_s > _MAX_WAIT_S / (3 if is_skipping else 1)
             if is_skipping := is_late or (is_skipping and not packet.is_keyframe):
-                self._feed.dropped, self.has_skipped = self._feed.dropped + 1, True
+                self.has_skipped = True
+                self._feed.count_drop()
             else:
                 self.arrived_s = arrived_s
                 yield packet

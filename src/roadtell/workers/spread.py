@@ -40,6 +40,11 @@ class Spread:
             raise UsageError("device 'cuda' was asked for, but the Ray cluster has no GPU; use auto or cpu")
         return "cuda" if self.asked_device != "cpu" and self.cluster.get("GPU") else "cpu"
 
+    @property
+    def workers_device(self) -> str:
+        """For each to choose by, since only a node can tell whether its own GPU works."""
+        return self.asked_device if self.device == "cuda" else "cpu"
+
     def count_for(self, lengths_s: Sequence[float]) -> int:
         """How many of these videos to work on at a time."""
         if self.count:

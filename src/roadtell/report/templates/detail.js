@@ -26,7 +26,7 @@ function reasons(event) {
 function clips(event, seek) {
   const { exhibit } = event;
   if (!exhibit?.clip) {
-    return el("div", { class: "clips" }, exhibit?.picture ? picture(event) : el("p", { class: "no-picture" }, "No clip: the video was not there to take it from."));
+    return el("div", { class: "clips" }, exhibit?.picture ? picture(event) : el("p", { class: "no-picture" }, "No clip: the video was gone, or it was watched live and this is no warning."));
   }
   const video = (src, attributes) => Object.assign(el("video", { src, playsinline: true, preload: "auto", ...attributes }), { muted: true });
   const own = video(exhibit.clip, { controls: true, loop: true, poster: exhibit.picture, "aria-label": `Clip of the ${event.camera}` });
