@@ -98,17 +98,18 @@ def test_the_detector_finds_the_same_vehicles_on_the_gpus_path(gpu):
     assert len(sure) and ious(sure, on_gpu.xyxy).max(1).min() > 0.85
 
 
-def test_the_demo_cut_in_two_during_its_cut_in_is_told_as_it_is_whole(tmp_path):
+def test_the_demo_cut_in_two_during_its_cut_in_is_told_as_it_is_whole_by_two_workers(tmp_path):
     with VideoReader(DEMO_VIDEO) as video:
         pictures = [frame.image for frame in video.frames(10, 640 * 360)][:90]
     write_video(tmp_path / "whole.mp4", pictures, 10, crf=0)
     write_video(tmp_path / "card/20260314_081500_NF.mp4", pictures[:46], 10, crf=0)
     write_video(tmp_path / "card/20260314_081504_NF.mp4", pictures[40:], 10, crf=0)
-    whole, card = (roadtell.analyze(tmp_path / name, camera="road") for name in ("whole.mp4", "card"))
+    whole, card = (roadtell.analyze(tmp_path / name, camera="road", workers=2) for name in ("whole.mp4", "card"))
     assert card.videos[1].trip_s == 4 and len(card.events) == len(whole.events) == 3
     for one, other in zip(whole.events, card.events, strict=True):
         at_s = 4 * (other.video == card.videos[1].path)
         assert (one.label, one.severity, one.agent.box_xyxy) == (other.label, other.severity, other.agent.box_xyxy)
+        assert one.influences[0].agent.box_xyxy == other.influences[0].agent.box_xyxy
         assert (one.start_s, one.end_s) == pytest.approx((other.start_s + at_s, other.end_s + at_s), abs=0.21)
 
 

@@ -27,6 +27,9 @@ TESTS = str(Path(__file__).parents[1])
 PROGRAM = """
 import sys, roadtell, roadtell.analysis.run, scripted_monitor
 roadtell.analysis.run.Measurer = scripted_monitor.scripted_measurer
+if sys.argv[1] == "local":
+    with roadtell.workers.spread.open_spread("cpu", 1, "local"):
+        pass  # an earlier call of the same program
 print(roadtell.analyze("card", "spread", ray=sys.argv[1] or None, workers=2, export="vtt").ok)
 """
 

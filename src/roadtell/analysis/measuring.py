@@ -14,6 +14,8 @@ from roadtell.analysis.pipeline import Before, Models, Pass, load_models, measur
 from roadtell.analysis.settings import Settings
 from roadtell.analysis.store.file_state import FileState
 from roadtell.analysis.store.records import Entry, Record, plain_fixes
+from roadtell.analysis.trips.influence import Explainer
+from roadtell.analysis.trips.judging import judged_alone
 from roadtell.datasets.folders import stamp
 from roadtell.errors import RoadtellError
 from roadtell.events.results import VideoResult, rounded
@@ -49,6 +51,7 @@ class Measurer:
         # The first load can take minutes, so it waits for a video that opens.
         self._models = cache(partial(load_models, settings, device=self._device))
         self._gps, self._finding_gps = GpsFinder(), threading.Lock()
+        self._explainer = Explainer()
         self._this_thread = threading.local()  # has the video that it measured last
 
     def __call__(self, job: Job, folder: Path) -> Entry:
@@ -123,7 +126,11 @@ class Measurer:
             fixes=fixes,
         )
         self._this_thread.last = _Forerunner(Entry(video), fixes, one.tail)
-        return Entry(video, record)
+        entry = Entry(video, record)
+        if record.scored.can_explain and not self._is_alone:
+            # Ranking vehicles is a twentieth of the work, which the caller would have to do for every worker.
+            entry.events = judged_alone(folder, entry, self._limits, self._explainer)
+        return entry
 
     def _forerunner(self, before: Entry | Job | None) -> _Forerunner | None:
         if not isinstance(before, Job):

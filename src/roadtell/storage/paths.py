@@ -84,9 +84,13 @@ class RemotePath(PurePosixPath):
             return store.cat_file(name)
 
     def download(self, target: Path) -> None:
-        with self.store() as (store, name), store.open(name, "rb", block_size=16 * _BLOCK_BYTES) as source:
-            with target.open("wb") as file:
-                shutil.copyfileobj(source, file)
+        """Not by `get_file`, which in some drivers takes a pattern."""
+        with (
+            self.store() as (store, name),
+            store.open(name, "rb", block_size=16 * _BLOCK_BYTES) as source,
+            target.open("wb") as file,
+        ):
+            shutil.copyfileobj(source, file)
 
     def unlink(self) -> None:
         """Not every driver has `rm_file`, and `rm` takes a pattern."""

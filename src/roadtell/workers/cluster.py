@@ -7,6 +7,7 @@ import socket
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -48,12 +49,17 @@ def connected(address: str) -> Iterator[dict[str, float]]:
 def _local_options(stack: ExitStack) -> dict[str, Any]:
     # Whoever reaches a Ray port can run code, so it listens on loopback and asks for a token that no one else has.
     os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"
-    if "ray" not in sys.modules:  # it reads these once
-        os.environ.update(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32))
+    os.environ.update(_token_settings())
     stack.enter_context(patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False))
     # With usage reporting off, this server would still ask three clouds' metadata addresses where it is running.
     stack.enter_context(patch("ray._private.node.Node.start_api_server"))
     return {"num_cpus": cores(), "include_dashboard": False, "object_store_memory": _LOCAL_STORE_BYTES}
+
+
+@cache
+def _token_settings() -> dict[str, str]:
+    """Ray reads these once, as it is imported, and every cluster that this process starts has to agree with them."""
+    return {} if "ray" in sys.modules else {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
 
 
 def _check_reachable(address: str) -> dict[str, Any]:

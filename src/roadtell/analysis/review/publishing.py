@@ -74,7 +74,7 @@ class Publisher:
         self._verdicts = keep_verdicts(output.path, wishes.verdicts)
         self.limits = folder_thresholds(output, wishes.thresholds, usual_scores(output, scores_of_this_run))
         self._blur = blur_for(output, wishes.blur, wishes.detector, wishes.report)
-        self._explainer = Explainer(output.path)
+        self._explainer = Explainer()
         self._due_s = -math.inf
 
     def publish_if_due(self) -> None:

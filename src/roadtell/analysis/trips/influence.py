@@ -22,11 +22,10 @@ logger = logging.getLogger(__name__)
 
 
 class Explainer:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self) -> None:
         self._models: dict[tuple[str, str], VehicleModel | None] = {}
 
-    def explained(self, entry: Entry, events: Sequence[Event]) -> list[Event]:
+    def explained(self, folder: Path, entry: Entry, events: Sequence[Event]) -> list[Event]:
         """`events` are to take the place of the entry's, whose rankings serve again where the moment is the same."""
         record = entry.record
         if record is None or not record.scored.can_explain:
@@ -34,20 +33,21 @@ class Explainer:
         known = {one.id: one.influences for one in entry.events if one.influences}
         wanted = [one for one in events if one.id not in known and one.label in record.scored.labels]
         if wanted and (model := self._model(record)):
-            saved = read_steps(entry.steps_path(self._folder), end_s=max(one.peak_s for one in wanted) + 1e-3)
+            saved = read_steps(entry.steps_path(folder), end_s=max(one.peak_s for one in wanted) + 1e-3)
             known |= _rankings(saved, wanted, model)
         return [replace(one, influences=known.get(one.id, [])) for one in events]
 
     def _model(self, record: Record) -> VehicleModel | None:
         if (key := (record.model, record.model_digest)) not in self._models:
-            self._models[key] = None
+            loaded = None
             try:
                 if road_model_digest(record.model) != record.model_digest:
                     raise RoadtellError(f"{record.model}: it has changed")
                 if isinstance(model := load_model(record.model), VehicleModel):
-                    self._models[key] = model
+                    loaded = model
             except RoadtellError as error:
                 logger.warning("%s, so new events of the videos that it scored have no ranking of vehicles", error)
+            self._models[key] = loaded
         return self._models[key]
 
 

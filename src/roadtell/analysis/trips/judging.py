@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import timedelta
+from pathlib import Path
 
 from roadtell.analysis.store.folder import OutputFolder
 from roadtell.analysis.store.records import Entry
-from roadtell.analysis.trips.chain import Chain
+from roadtell.analysis.trips.chain import Chain, Part
 from roadtell.analysis.trips.influence import Explainer
 from roadtell.analysis.trips.layout import Layout, lay_out
 from roadtell.analysis.trips.replay import replay
@@ -32,13 +33,18 @@ def judge_trips(output: OutputFolder, limits: Thresholds, explainer: Explainer) 
         for part in layout.parts:
             entry = part.entry
             if found is not None:
-                entry.events = explainer.explained(entry, found.get(entry, []))
+                entry.events = explainer.explained(output.path, entry, found.get(entry, []))
             elif not layout.has_steps:
                 entry.events = [replace(one, id=one.id or _event_id(entry, one)) for one in entry.events]
             entry.video = replace(entry.video, trip=layout.id, trip_s=part.at_s)
         trips.append(earlier[trip_stamp] if is_judged else layout.trip(trip_stamp))
     output.trips = trips
     return layouts
+
+
+def judged_alone(folder: Path, entry: Entry, limits: Thresholds, explainer: Explainer) -> list[Event]:
+    """Most of these come out the same in the video's trip, whose judging then finds their rankings made."""
+    return explainer.explained(folder, entry, _events(Layout(folder, [Part(entry, 0.0)]), limits).get(entry, []))
 
 
 def moved(event: Event, by_s: float, renamed: Callable[[int], int | None]) -> Event:
