@@ -52,7 +52,7 @@ class Lookout(threading.Thread):
         self.trouble: str | None = None  # why it cannot be judged, once that has lasted
         self.latest: tuple[Image, Step] | None = None
         self.error: Exception | None = None
-        self._name = f"{feed.source.name} ({monitor.camera})"
+        self._title = f"{feed.source.name} ({monitor.camera})"
         self._steady_s, self._drops_due_s, self._doubts = 0.0, -math.inf, set[str]()
         self._drops_told = 0
         self._counted_s = self._before_last_s = 0.0  # of what was dropped: counted, and from before the last picture
@@ -76,7 +76,7 @@ class Lookout(threading.Thread):
                 return
             elif time.monotonic() - heard_s > _STALL_S and self.feed.source.kind != "file":
                 self.trouble, heard_s = STALLED, math.inf
-                logger.warning("%s has stalled: %s", self._name, STALLED)
+                logger.warning("%s has stalled: %s", self._title, STALLED)
                 self._pause()
             self._report_drops()
 
@@ -127,14 +127,14 @@ class Lookout(threading.Thread):
         elif lasted_s >= (_COVERED_S if reason else MIN_READABLE_S) or self.trouble == STALLED:
             self.trouble, self._steady_s = reason, self.time_s
             if reason:
-                logger.warning("%s cannot be judged: %s", self._name, reason)
+                logger.warning("%s cannot be judged: %s", self._title, reason)
             else:
-                logger.info("%s is being judged again", self._name)
+                logger.info("%s is being judged again", self._title)
         for doubt in {*(self.monitor.measuring.doubts if self.monitor.measuring else ())} - self._doubts:
             self._doubts.add(doubt)
-            logger.warning("%s: %s", self._name, doubt)
+            logger.warning("%s: %s", self._title, doubt)
 
     def _report_drops(self) -> None:
         if (new := self.tally.dropped - self._drops_told) and time.monotonic() >= self._drops_due_s:
-            logger.warning("%s: dropped %s to keep up", self._name, wording.count(new, "frame"))
+            logger.warning("%s: dropped %s to keep up", self._title, wording.count(new, "frame"))
             self._drops_told, self._drops_due_s = self.tally.dropped, time.monotonic() + _DROPS_EVERY_S
