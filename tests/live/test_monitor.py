@@ -1,6 +1,7 @@
 """`roadtell.Monitor` and the policies' word of events that are going on."""
 
 from dataclasses import replace
+from itertools import islice
 
 import av
 import numpy as np
@@ -10,9 +11,15 @@ from hypothesis import strategies as st
 
 import roadtell
 from footage import encode, numbered
+from roadtell.analysis.scenes import SceneStream
+from roadtell.assets import DEMO_VIDEO
 from roadtell.events.cabin_policy import CabinPolicy
 from roadtell.events.policy import Policy
 from roadtell.road.behaviour.scores import Scores
+from roadtell.road.boxes import Boxes
+from roadtell.road.kinds import CAR
+from roadtell.video.frame import Frame
+from roadtell.video.reader import VideoReader
 from stories import Story, Vehicle
 
 SPANS = st.lists(st.tuples(st.integers(0, 280), st.integers(1, 120)), max_size=3).map(
@@ -111,3 +118,14 @@ def test_a_hand_at_the_ear_is_not_announced_until_it_is_a_call():
         policy.update(step / 2, np.array([0.1, 0.9]))
         going_on.append(len(policy.ongoing()))
     assert going_on == [0, 0, 0, 0, 1, 1]
+
+
+def test_how_a_caller_works_out_its_times_makes_no_difference_to_what_is_seen():
+    with VideoReader(DEMO_VIDEO) as video:
+        images = [frame.image for frame in islice(video.frames(10, 640 * 360), 20)]
+    car, seen = Boxes(np.array([[280.0, 170, 360, 230]]), np.array([CAR]), np.array([0.9]), np.array([-1])), []
+    for time_s in (lambda n: n / 10, lambda n: n * 9000 * (1 / 90_000), lambda n: (1.8e9 + n / 10) - 1.8e9):
+        stream = SceneStream(lambda *_: car, 640, 360, "right")
+        scenes = [stream.update(Frame(time_s(n), n, image)).scene for n, image in enumerate(images)]
+        seen.append([(one.time_s, one.range_m.tobytes(), one.closing_mps.tobytes()) for one in scenes])
+    assert seen[0] == seen[1] == seen[2] and len(scenes[-1].ids) > 1

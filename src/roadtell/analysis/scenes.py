@@ -65,7 +65,8 @@ class SceneStream:
 
     def update(self, frame: Frame, boxes: Boxes | None = None, gps_mps: float = math.nan) -> Sight | None:
         """None for a picture that came too soon to be looked at. `boxes` are the user's own, in pixels as displayed."""
-        time_s, last_s = frame.time_s, self._seen_s
+        # Times that differ in their last bit could have other pictures detected, and so give other tracks.
+        time_s, last_s = round(frame.time_s, 4), self._seen_s
         if last_s is not None:
             if time_s - last_s < MIN_GAP_S or slot(time_s, ANALYSIS_RATE_HZ) == slot(last_s, ANALYSIS_RATE_HZ):
                 return None
