@@ -38,7 +38,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/.extras: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[sim,scale,dev]'
+	$(INSTALL) '.[sim,scale,dev]' $(PIP_FLAGS)
 	touch .venv/.core $@
 
 .venv-readers/.installed: tests/readers/requirements.txt | $(BIN)/python

@@ -89,13 +89,13 @@ def scripted_measurer(*arguments, patch=None):
 
 class _Road:
     camera, labels, rate_hz, pixels, doubts = "road", ("cutting", "lane_change"), 10, 640 * 360, ()
-    scored, track_columns = Scored("vehicles", [*labels], [0.5, 0.5]), (*TRACK_COLUMNS, *labels)
     reason, judged_s = None, -math.inf
 
     def __init__(self, script, traffic):
         self._script, self._unknown, self._seen, self._car = script, UnknownStretches(), 0, None
         self.scenes = SimpleNamespace(traffic=None if traffic == "auto" else traffic, camera_height_m=np.float32(1.3))
         self.scenes.standing = Standing()
+        self.scored, self.track_columns = Scored("vehicles", [*self.labels], [0.5, 0.5]), (*TRACK_COLUMNS, *self.labels)
 
     @property
     def unknown(self):

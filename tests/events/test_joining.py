@@ -83,7 +83,7 @@ def test_standing_is_a_known_low_speed_that_lasts():
     standing = Standing()
     for step, speed_mps in enumerate([float("nan"), *[0] * 19, *[8] * 10, 0, 0, *[float("nan")] * 18, *[0.3] * 20]):
         standing.update(step / 10, speed_mps)
-    assert standing.stretches(6.9, 7) == [Stretch(0, 1.9), Stretch(5, 7)]
+    assert standing.stretches() == [Stretch(0, 1.9), Stretch(5, 6.9)]
 
 
 spans = st.lists(st.tuples(st.integers(0, 20), st.integers(1, 8)).map(lambda one: (one[0], sum(one))), max_size=4)

@@ -19,7 +19,7 @@ from footage import cut_off, encode
 from roadtell.analysis.lead_in import Tail, read_tail
 from roadtell.cli import main
 from roadtell.video.reader import VideoReader
-from scripted_monitor import DEADLY, scripted_measurer
+from scripted_monitor import DEADLY, Script, scripted_measurer
 from servers import RAY_ON_LOOPBACK, free_port, ray_cluster, wait_until
 
 TESTS = str(Path(__file__).parents[1])
@@ -85,6 +85,7 @@ def test_processes_write_the_same_folder_though_one_dies(card):
 def test_a_file_that_kills_every_worker_fails_alone_and_a_rerun_mends_the_folder(card, monkeypatch):
     for attempt in range(3):
         Path(DEADLY, f"20260314_081504_NF.mp4.{attempt}").touch()
+    Script().install(monkeypatch.setattr)  # a lone job is done in this process, and its patches must be undone
     monkeypatch.setattr("roadtell.analysis.run.Measurer", scripted_measurer)
     failed = [one for one in roadtell.analyze("card", "spread", workers=2).videos if "died 3 times" in str(one.message)]
     assert [one.path for one in failed] == ["card/20260314_081504_NF.mp4"]

@@ -109,10 +109,10 @@ def analyze(
         refuse_options("a call with no output folder", export=bool(wishes.exports), verdicts=bool(wishes.verdicts))
     crew = Crew.of(driver, vehicle, folders, drivers)
     settings = replace(settings, camera=camera, default_camera=default)
-    scores = settings.usual_scores
     if tracks is not None:
         cameras = _told_for_tracks(wanted, settings) if len(wanted) > 1 else {}
         settings = replace(settings, cameras=cameras, given=GivenTracks(tracks))
+    scores = settings.usual_scores
     protected = [item.path for item in inputs] + [os.fspath(path) for path in (tracks, drivers) if path is not None]
 
     with ExitStack() as stack:
