@@ -123,9 +123,10 @@ def analyze(
         publisher = Publisher(output, wishes, scores)
         run = Run(output, inputs, skipped, settings, publisher.limits, crew)
 
-        def show_progress() -> None:
+        def show_progress(is_in_order: bool) -> None:
             if out is not None:
-                publisher.publish_if_due()
+                # A trip that is measured out of order has holes, beside which are events that will not last.
+                publisher.publish_if_due(may_film=is_in_order)
                 mirror.push_if_due()
 
         try:

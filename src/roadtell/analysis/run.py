@@ -59,7 +59,7 @@ class Run:
         self._numbers: dict[str, int] = {}  # of the videos that are new to the folder
         self.done: dict[str, Entry] = {}
 
-    def measure(self, spread: Spread, progress: bool, after_each: Callable[[], None]) -> None:
+    def measure(self, spread: Spread, progress: bool, after_each: Callable[[bool], None]) -> None:
         """This may go round again: a file that turns out shorter than it says can leave a gap that a copy fills, and a
         file that was current may now have a new one before it.
         """
@@ -146,7 +146,9 @@ class Run:
                 runs.append([job])
         return runs
 
-    def _measure(self, runs: list[list[Job]], spread: Spread, progress: bool, after_each: Callable[[], None]) -> None:
+    def _measure(
+        self, runs: list[list[Job]], spread: Spread, progress: bool, after_each: Callable[[bool], None]
+    ) -> None:
         count = spread.count_for([job.segment.duration_s for run in runs for job in run])
         is_alone, camera = spread.is_alone(count), self._settings.default_camera
         measurer = partial(
@@ -159,7 +161,7 @@ class Run:
                 if entry.record and not is_alone:
                     logger.info("[%d/%d] %s (%s)", len(self.done), self._total, job, entry.video.camera)
                 if entry.record and len(self.done) < self._total:
-                    after_each()
+                    after_each(is_alone)
 
     @property
     def _total(self) -> int:

@@ -77,10 +77,10 @@ class Publisher:
         self._explainer = Explainer()
         self._due_s = -math.inf
 
-    def publish_if_due(self) -> None:
+    def publish_if_due(self, may_film: bool) -> None:
         """In a long run, so that there is something to look at, and clips of what is done if the card is pulled."""
         if time.monotonic() >= self._due_s:
-            cost_s = self._publish(may_film=True, is_final=False)[1]
+            cost_s = self._publish(may_film, is_final=False)[1]
             self._due_s = time.monotonic() + cost_s / _MAX_SHARE_OF_RUN
 
     def publish_so_far(self, is_final: bool) -> None:
