@@ -8,7 +8,7 @@ from dataclasses import replace
 from tempfile import TemporaryDirectory
 from typing import Literal, get_args
 
-from roadtell.analysis.cameras import Camera, CameraTeller
+from roadtell.analysis.cameras import Camera
 from roadtell.analysis.card import unwanted
 from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.inputs import Input, find_inputs
@@ -163,7 +163,7 @@ def _chosen_camera(
 
 def _told_for_tracks(inputs: Sequence[Input], settings: Settings) -> dict[str, Camera]:
     """Boxes are for one road video. Its cabin's may come with it, and one that cannot be read fails in its turn."""
-    tell = CameraTeller(settings.default_camera, settings.detector, settings.cabin().encoder)
+    tell = settings.teller()
     cameras: dict[str, Camera] = {}
     is_two = len(inputs) == 2 and all(is_there(item.path) and not item.problem for item in inputs)
     for item in inputs if is_two else ():

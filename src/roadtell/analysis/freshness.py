@@ -36,7 +36,7 @@ class Freshness:
 
     @cached_property
     def _tell(self) -> CameraTeller:
-        return CameraTeller(self._settings.default_camera, self._settings.detector, self._settings.cabin().encoder)
+        return self._settings.teller()
 
     def _has_camera(self, entry: Entry, record: Record) -> bool:
         if self._settings.camera != "auto":

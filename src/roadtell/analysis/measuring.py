@@ -82,9 +82,7 @@ class Measurer:
 
     @cached_property
     def _tell(self) -> CameraTeller:
-        return CameraTeller(
-            self._settings.default_camera, self._settings.detector, self._settings.cabin(self._device).encoder
-        )
+        return self._settings.teller(self._device)
 
     def _measure(
         self, job: Job, folder: Path, reader: VideoReader, file: FileState, camera: Camera, models: Models

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self, get_args
 
-from roadtell.analysis.cameras import Camera
+from roadtell.analysis.cameras import Camera, CameraTeller
 from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.scenes import Traffic
 from roadtell.arguments import StrPath, as_text, check_choice, listed
@@ -72,6 +72,9 @@ class Settings:
     def cabin(self, device: Device = "cpu") -> AnyCabinModel:
         """Not kept, since a loaded network could not be sent to a worker."""
         return load_cabin_model(self.cabin_model, self.activities, device)
+
+    def teller(self, device: Device = "cpu") -> CameraTeller:
+        return CameraTeller(self.default_camera, self.detector, self.cabin(device).encoder)
 
     @cached_property
     def usual_scores(self) -> dict[str, dict[str, float]]:

@@ -32,7 +32,7 @@ class Bulletin:
         else:
             del self._severities[event.id]
             self._ended.extend([] if notice.is_withdrawn else [notice.event])
-        return self._line(notice.state, event) | {"withdrawn": notice.is_withdrawn}
+        return self._line(notice.state, event, notice.is_withdrawn)
 
     def updates(self, ongoing: list[Event]) -> list[Line]:
         """For those that have become more serious."""
@@ -40,15 +40,15 @@ class Bulletin:
         for event in map(self._weighed, ongoing):
             if SEVERITIES.index(event.severity) < SEVERITIES.index(self._severities[event.id]):
                 self._severities[event.id] = event.severity
-                lines.append(self._line("update", event) | {"withdrawn": False})
+                lines.append(self._line("update", event))
         return lines
 
-    def _line(self, state: str, event: Event) -> Line:
+    def _line(self, state: str, event: Event, is_withdrawn: bool = False) -> Line:
         started = self._started
         time = (started + timedelta(seconds=event.peak_s)).isoformat(timespec="seconds") if started else None
         event = replace(event, video=self._lookouts[event.camera].feed.source.name, time=time)
         leading = {"state": state, "camera": event.camera, "label": event.label, "severity": event.severity}
-        return leading | {"text": wording.sentence(event)} | asdict(event)
+        return leading | {"text": wording.sentence(event)} | asdict(event) | {"withdrawn": is_withdrawn}
 
     def _weighed(self, event: Event) -> Event:
         if len(self._lookouts) < 2:

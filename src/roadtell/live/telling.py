@@ -32,7 +32,7 @@ def cameras_of(feeds: Sequence[Feed], asked: str, settings: Settings, device: De
     elif len(feeds) == 1 and len(wanted := [name for name, own in options.items() if any(own.values())]) == 1:
         cameras = wanted
     else:
-        teller = CameraTeller("road", settings.detector, settings.cabin(device).encoder)
+        teller = settings.teller(device)
         cameras = [teller(readers[feed]) if feed in readers else _by_looking(feed, teller) for feed in feeds]
         if len({*cameras}) < len(cameras):
             raise UsageError(

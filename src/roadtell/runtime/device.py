@@ -1,7 +1,6 @@
 """Choosing between the CPU and a GPU."""
 
 import ctypes
-import logging
 import sys
 from functools import cache
 from importlib.metadata import version
@@ -9,8 +8,6 @@ from typing import Literal
 
 from roadtell.arguments import check_choice
 from roadtell.errors import UsageError
-
-logger = logging.getLogger(__name__)
 
 Device = Literal["cpu", "cuda"]
 DEVICES = ("auto", "cpu", "cuda")

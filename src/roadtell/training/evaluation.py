@@ -9,7 +9,7 @@ from roadtell.arguments import StrPath, as_text, check_choice, refuse_options
 from roadtell.datasets.labelled import PARTS, LabelChoice, Part, label_choice
 from roadtell.files import held_folder, write_json
 from roadtell.road.behaviour.models import RoadModel, VehicleModel, load_model, road_model_folder
-from roadtell.runtime.device import choose_device
+from roadtell.runtime.device import DEVICES, choose_device
 from roadtell.runtime.model_folder import read_config
 from roadtell.simulation.folder import drive_files
 from roadtell.training import bootstrap, published
@@ -61,7 +61,7 @@ def evaluate(
     check_choice("part", part, PARTS)
     check_choice("boxes", boxes or "detected", ("detected", "labelled"))
     check_choice("traffic", traffic or "auto", get_args(Traffic))
-    check_choice("device", device, ("auto", "cpu", "cuda"))
+    check_choice("device", device, DEVICES)
     names = [cast(str, as_text(name)) for name in (model, *([against] if isinstance(against, str | Path) else against))]
     split = None if split is None else str(split)
     source = Data(Path(data), label_choice(labels, actors, split))

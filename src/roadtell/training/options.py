@@ -13,6 +13,7 @@ from roadtell.cabin.framing import MAX_FRAMES, MAX_WINDOW_S, MIN_WINDOW_S
 from roadtell.errors import UsageError
 from roadtell.road.whole_frame.model import MAX_WINDOW
 from roadtell.runtime.cache import entry_name
+from roadtell.runtime.device import DEVICES
 from roadtell.runtime.model_folder import CABIN_PROBE, WINDOW_ARCHITECTURES
 from roadtell.training.data import name_digest
 from roadtell.training.fit import Recipe, Task, Validation, fit, torch_device
@@ -64,7 +65,7 @@ class Options:
     reuse: bool | None = _for(*_WINDOWS[:-1])  # keep a model in the folder that the same data and options made
 
     def check(self, architecture: str) -> None:
-        check_choice("device", self.device, ("auto", "cpu", "cuda"))
+        check_choice("device", self.device, DEVICES)
         check_choice("recipe", self.recipe or "auto", ("auto", "paper", "small"))
         check_choice("camera", self.camera or "auto", ("auto", "road", "cabin"))
         check_choice("traffic", self.traffic or "auto", get_args(Traffic))
