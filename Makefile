@@ -1,6 +1,8 @@
-PYTHON ?= python3
+PYTHON ?= $(or $(shell command -v python$$(cat .python-version)),python3)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt --editable
+PIP := $(BIN)/python -m pip install --disable-pip-version-check --constraint constraints.txt
+# The extras are several gigabytes, which uv installs in a fraction of pip's time.
+UV := $(BIN)/uv pip install --system-certs
 
 .PHONY: demo test lint format model phrases
 
@@ -30,18 +32,21 @@ phrases: .venv/.core
 	$(BIN)/python -m roadtell.cabin.shipped_phrases
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("roadtell needs Python 3.11 or newer: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 14) or sys.exit("roadtell needs Python 3.14 or newer: make PYTHON=python3.14")'
 	$(PYTHON) -m venv .venv
 
 .venv/.core: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) .
+	$(PIP) --editable .
 	touch $@
 
-.venv/.extras: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[sim,scale,dev]' $(PIP_FLAGS)
+$(BIN)/uv: | $(BIN)/python
+	$(PIP) uv
+
+.venv/.extras: pyproject.toml constraints.txt | $(BIN)/uv
+	$(UV) --python .venv --constraint constraints.txt --editable '.[sim,scale,dev]'
 	touch .venv/.core $@
 
-.venv-readers/.installed: tests/readers/requirements.txt | $(BIN)/python
+.venv-readers/.installed: tests/readers/requirements.txt | $(BIN)/uv
 	$(BIN)/python -m venv --clear --without-pip $(@D)
-	$(BIN)/python -m pip --python $(@D) install --disable-pip-version-check --no-compile --no-deps --requirement $<
+	$(UV) --python $(@D) --no-deps --requirement $<
 	touch $@

@@ -11,14 +11,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import loky
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _share = 0
 
@@ -54,7 +51,7 @@ class Helper:
             1, initializer=_begin_helping, initargs=(os.getpid(), self.scratch), env=environment
         )
 
-    def call(self, work: Callable[..., R], *arguments: Any) -> R:
+    def call[R](self, work: Callable[..., R], *arguments: Any) -> R:
         """Raises `loky.BrokenProcessPool` if it has died."""
         return self._process.submit(work, *arguments).result()
 
@@ -82,7 +79,7 @@ def _begin_helping(parent_id: int, scratch: Path) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def in_parallel(work: Callable[[T], R], items: Sequence[T], title: str, chunk: int = 10) -> Iterator[R]:
+def in_parallel[T, R](work: Callable[[T], R], items: Sequence[T], title: str, chunk: int = 10) -> Iterator[R]:
     """Results in order. `chunk` is how many items are worth starting a process for."""
     workers = min(cores(), len(items) // chunk)
     if workers < 2:

@@ -131,7 +131,7 @@ def analyze(
 
         try:
             run.measure(spread, progress, show_progress)
-        except (KeyboardInterrupt, RoadtellError):
+        except KeyboardInterrupt, RoadtellError:
             if run.done:
                 run.pair(cabin_offset_s, named, join)
                 publisher.publish_quickly()

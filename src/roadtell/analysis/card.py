@@ -67,7 +67,7 @@ class Segment:
         fits = before.video.duration_s - at_s >= -SLACK_S and (self.may_repeat or _is_next(at_s, before))
         return at_s if fits else None
 
-    def may_carry_on_from(self, other: "Segment") -> bool:
+    def may_carry_on_from(self, other: Segment) -> bool:
         """Going by their headers, of which one may state no length."""
         return not other.duration_s or self.span_s[0] - other.span_s[1] <= SLACK_S
 
@@ -77,7 +77,7 @@ class Segment:
             self.item.path, shared_s / 2, before.video.path, at_s + shared_s / 2
         )
 
-    def repeats(self, other: "Segment") -> bool:
+    def repeats(self, other: Segment) -> bool:
         """Going by a picture from the time that they share."""
         (start_s, end_s), (other_start_s, other_end_s) = self.span_s, other.span_s
         middle_s = (max(start_s, other_start_s) + min(end_s, other_end_s)) / 2

@@ -13,7 +13,7 @@ class Job:
     name: str  # of its files in the output folder
     number: int  # its place among the folder's videos
     saved: Entry | None = None  # earlier results for the same footage
-    before: "Entry | Job | None" = None  # what precedes it in its stream; a job, if that is yet to be measured too
+    before: Entry | Job | None = None  # what precedes it in its stream; a job, if that is yet to be measured too
     place: str = ""  # in this run, such as 3/20
 
     def __str__(self) -> str:

@@ -37,7 +37,7 @@ def start_of_next(tail: Sequence[Frame], duration_s: float, named_s: float, head
     changes, best_s, least = _unlikeness(views[1:], views[:-1]), None, _SAME_SHARE
     for place in (at for at, one in enumerate(tail[:-1]) if abs(one.time_s - named_s) <= SLACK_S):
         shared = min(len(opening), len(views) - place)
-        unlike = _unlikeness(views[place : place + shared], opening[:shared]).mean()
+        unlike = float(_unlikeness(views[place : place + shared], opening[:shared]).mean())
         # Pictures that were seen already are nearer to those than the next are, and the first is not like the last.
         share = max(unlike - _NOISE, 0) / (changes[place : place + shared].mean() + 1e-3) + 1e-3 * unlike
         if share < least and unlike + _NOISE < _SAME_SHARE * _unlikeness(views[-1], opening[0]):

@@ -31,7 +31,7 @@ _MIDDLE_GREY, _MIN_GAMMA, _MIN_RANGE = 0.4, 0.6, 40
 class View:
     embedding: Floats  # of length 1
     patches: Floats  # (places, channels) from a middle layer, which still knows where things are
-    closer: Callable[[], "View"] | None = None  # encodes the face and the hands alone, if they can be had
+    closer: Callable[[], View] | None = None  # encodes the face and the hands alone, if they can be had
 
 
 class Scorer(Protocol):

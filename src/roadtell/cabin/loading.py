@@ -34,6 +34,6 @@ def siglip_source(name: StrPath) -> str | None:
         return HUB_NAME
     try:
         is_siglip = json.loads((Path(name) / CONFIG_FILE).read_bytes())["model_type"] == "siglip"
-    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+    except OSError, ValueError, LookupError, TypeError, RecursionError:
         return None  # reading it as a trained model says what is wrong
     return str(Path(name).resolve()) if is_siglip else None

@@ -16,7 +16,7 @@ _MAX_MOMENTS = 8
 def log_odds(scores: Floats, column: int) -> float:
     """Unlike a probability, this still moves when the model is all but sure."""
     own, rest = scores[column], np.delete(scores, column).sum()
-    return float(np.log(max(own, 1e-30)) - np.log(max(rest, 1e-30)))
+    return float(np.log(np.maximum(own, 1e-30)) - np.log(np.maximum(rest, 1e-30)))
 
 
 def where(score: Callable[[Image], Floats], window: Image, column: int) -> Floats:

@@ -29,5 +29,5 @@ def read_header(path: Path) -> Header:
             if not duration_s and stream.average_rate:
                 duration_s = float(pictures / stream.average_rate)
             return Header(pictures, duration_s, stream.width, stream.height)
-    except (RoadtellError, av.FFmpegError):
+    except RoadtellError, av.FFmpegError:
         return Header()

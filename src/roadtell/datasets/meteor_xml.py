@@ -165,6 +165,6 @@ def _check_frame(picture: int) -> int:
     return picture
 
 
-def _check_count(values: "array[float]") -> None:
+def _check_count(values: array[float]) -> None:
     if len(values) > MAX_OBJECTS * _COLUMNS:
         raise Refused(f"it has more than {MAX_OBJECTS} boxes")

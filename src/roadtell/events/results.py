@@ -5,7 +5,7 @@ import math
 from dataclasses import asdict, dataclass, field, fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args
+from typing import Any, Literal, get_args
 
 from roadtell.errors import RoadtellError
 from roadtell.events.types import Agent, Doing, Event, Influence, Partner, Severity, Skipped, Stretch, Trip, Unknown
@@ -15,7 +15,6 @@ FORMAT = 1
 SEVERITIES: tuple[Severity, ...] = get_args(Severity)[::-1]  # worst first
 
 Status = Literal["ok", "partial", "failed"]
-Record = TypeVar("Record", Agent, Doing, Event, Partner, Skipped, Stretch, Trip, Unknown, "VideoResult")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,7 +163,9 @@ def _event(entry: dict[str, Any]) -> Event:
     return plain_event(_record(Event, entry | parts))
 
 
-def _record(kind: type[Record], entry: dict[str, Any]) -> Record:
+def _record[Record: (Agent, Doing, Event, Partner, Skipped, Stretch, Trip, Unknown, VideoResult)](
+    kind: type[Record], entry: dict[str, Any]
+) -> Record:
     return kind(**{known.name: entry[known.name] for known in fields(kind) if known.name in entry})
 
 

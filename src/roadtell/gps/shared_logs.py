@@ -28,7 +28,7 @@ class Outline:
     likely_zones_s: list[float]
 
     @classmethod
-    def of(cls, path: Path, log: Log) -> "Outline":
+    def of(cls, path: Path, log: Log) -> Outline:
         driven_s = _stretches_s(log.times_s[log.speeds_mps > _DRIVING_MPS])
         return cls(path, _stretches_s(log.times_s), driven_s, log.zone_s, likely_zones_s(float(log.longitudes[0])))
 

@@ -7,7 +7,7 @@ a frame at a time, which keeps their large maps in the processor's cache.
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -18,8 +18,6 @@ from roadtell.nn.a2stnet import GROUPS, A2STNet, ShuffleUnit, halved, shuffled
 
 # With all eight bits, a sum of two products can overflow on CPUs without VNNI, and results would differ by machine.
 _WEIGHT_LIMIT = 63
-
-T = TypeVar("T")
 
 
 class _Pooled(NamedTuple):
@@ -203,7 +201,7 @@ def _shuffled_quickly(x: Tensor) -> Tensor:
     return dealt.reshape(last.shape).permute(0, 4, 1, 2, 3)
 
 
-def _threes(moments: Sequence[T], stride: int) -> list[Sequence[T]]:
+def _threes[T](moments: Sequence[T], stride: int) -> list[Sequence[T]]:
     """What each place of a kernel of three meets. None is padding."""
     return [moments[start : start + 3] for start in range(0, len(moments) - 2, stride)]
 

@@ -83,7 +83,7 @@ class Agents(nn.Module):
         for head in (self.future_head, self.present_head):
             nn.init.constant_(head.bias, -4.0)  # manoeuvres are rare
 
-    def take_over(self, other: "Agents") -> None:
+    def take_over(self, other: Agents) -> None:
         """Start from a network of the same shape whose labels are the first of this one's."""
         with torch.no_grad():
             for (name, own), theirs in zip(self.named_parameters(), other.parameters(), strict=True):

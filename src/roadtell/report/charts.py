@@ -10,13 +10,13 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def new_figure(width_in: float, height_in: float) -> "Figure":
+def new_figure(width_in: float, height_in: float) -> Figure:
     from matplotlib.figure import Figure  # half a second that most commands can do without
 
     return Figure((width_in, height_in), dpi=110, layout="constrained")
 
 
-def save_figure(figure: "Figure", path: Path) -> None:
+def save_figure(figure: Figure, path: Path) -> None:
     with atomic_path(path, keeps_suffix=True) as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a label in another script is drawn as boxes
         figure.savefig(scratch)

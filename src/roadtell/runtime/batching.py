@@ -3,13 +3,9 @@
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Generic, TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
-class Batcher(Generic[Item, Result]):
+class Batcher[Item, Result]:
     """No call waits for others to come: a batch is whatever arrived while the last one ran."""
 
     def __init__(self, run: Callable[[list[Item]], list[Result]], most: int) -> None:

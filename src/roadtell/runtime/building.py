@@ -19,7 +19,8 @@ from roadtell.runtime.network import NETWORK_FILE
 def to_openvino(module: torch.nn.Module, example: Sequence[torch.Tensor]) -> ov.Model:
     """Convert for inputs of exactly the example's shapes."""
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        return ov.convert_model(module.eval(), example_input=tuple(example), input=[list(x.shape) for x in example])
+        program = torch.export.export(module.eval(), tuple(example))
+        return ov.convert_model(program, input=[list(x.shape) for x in example])
 
 
 def quantized(network: ov.Model, examples: Sequence[Image], spared: Sequence[str] = ()) -> ov.Model:
@@ -29,7 +30,7 @@ def quantized(network: ov.Model, examples: Sequence[Image], spared: Sequence[str
     nncf.set_log_level(logging.ERROR)
     # INT8 attention and heads cost much accuracy and save little time.
     kinds = ["MatMul", "Softmax", "MVN", "ScaledDotProductAttention"]
-    in_float = nncf.IgnoredScope(types=kinds, patterns=list(spared), validate=False)
+    in_float = nncf.Scope(types=kinds, patterns=list(spared), validate=False)
     with redirect_stdout(sys.stderr):
         return nncf.quantize(network, nncf.Dataset(examples), subset_size=len(examples), ignored_scope=in_float)
 

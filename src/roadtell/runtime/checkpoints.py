@@ -11,10 +11,9 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from roadtell.errors import RoadtellError
-from roadtell.runtime.weights import Module
 
 
-def load_strictly(
+def load_strictly[Module: torch.nn.Module](
     network: Module, weights: Mapping[str, Tensor], path: Path, kind: str, spared: Sequence[str]
 ) -> Module:
     """Every weight must be there, with its shape, and nothing else. Names that match any of `spared` are left alone."""

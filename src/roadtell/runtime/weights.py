@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import torch
 from safetensors import SafetensorError
@@ -11,10 +10,8 @@ from safetensors.torch import load
 from roadtell.errors import RoadtellError
 from roadtell.runtime.model_folder import WEIGHTS_FILE, read_config
 
-Module = TypeVar("Module", bound=torch.nn.Module)
 
-
-def load_network(folder: Path, architecture: Callable[..., Module]) -> Module:
+def load_network[Module: torch.nn.Module](folder: Path, architecture: Callable[..., Module]) -> Module:
     arguments = read_config(folder).arguments
     try:
         with torch.device("meta"):  # so that a wrong size in the configuration allocates nothing

@@ -24,7 +24,7 @@ def add_parked(rng: np.random.Generator, stage: Stage, mix: Mix) -> None:
     steps = len(stage.ego.along_m)
     for _ in range(rng.integers(1, 5)):
         far = rng.random() < 0.35
-        along_m = rng.choice(stage.ego.along_m) + rng.uniform(0, 50)
+        along_m = float(rng.choice(stage.ego.along_m)) + rng.uniform(0, 50)
         for _ in range(rng.integers(1, 7)):
             body = random_body(rng, mix)
             out_m = body.width_m / 2 + rng.uniform(-0.3, 0.6)

@@ -44,9 +44,9 @@ def faulty_motion(
         0.25 * error(0.05) + 0.15 * error(0.8) + 0.15 * error(4)
     )
     pitch_px = np.diff(horizon_px, prepend=horizon_px[0]) + shake * (0.2 * error(0.05) + 0.08 * error(3))
-    flow_lost = spells(rng, steps, rng.choice([0.01, 0.06, 0.4], p=[0.8, 0.16, 0.04]), 0.6)
+    flow_lost = spells(rng, steps, float(rng.choice([0.01, 0.06, 0.4], p=[0.8, 0.16, 0.04])), 0.6)
 
-    rough = spells(rng, steps, rng.choice([0.03, 0.3, 0.9], p=[0.7, 0.22, 0.08]), 3) | (speed_mps < 1.5)
+    rough = spells(rng, steps, float(rng.choice([0.03, 0.3, 0.9], p=[0.7, 0.22, 0.08])), 3) | (speed_mps < 1.5)
     rough[: rng.integers(4, 12)] = True
     speed_error = np.where(rough, 0.4 * error(3) - 0.15, 0.06 * error(1.5) + rng.normal(0, 0.06))
     speed_error += spells(rng, steps, 0.03 * severity, 1.5) * rng.normal(-0.4, 0.4)
@@ -83,7 +83,7 @@ def _faulty_lanes(
 ) -> list[Lanes | None]:
     steps = len(horizon_px)
     along_m, lateral_m = world.along_m[:, 0], world.lateral_m[:, 0]
-    share = rng.choice([0.99, 0.8, 0.35], p=[0.6, 0.25, 0.15]) if world.marked else 0.06
+    share = float(rng.choice([0.99, 0.8, 0.35], p=[0.6, 0.25, 0.15])) if world.marked else 0.06
     found = spells(rng, steps, share, 2.5) & followable
     found[: rng.integers(5, 18)] = False
     for junction_m in world.junctions_m:

@@ -39,14 +39,14 @@ class Plan:
     def along_m(self) -> Floats:
         return self.start_m + np.cumsum(self.speed_mps * np.cos(self.bearing_rad)) * STEP_S
 
-    def gap_m(self, follower: "Plan") -> Floats:
+    def gap_m(self, follower: Plan) -> Floats:
         """From the follower's nose to this vehicle's nearer end."""
         return self.along_m - follower.along_m - (self.body.length_m + follower.body.length_m) / 2
 
-    def ahead_of(self, follower: "Plan", gap_m: float, at_s: float, until_s: float | None = None) -> Self:
+    def ahead_of(self, follower: Plan, gap_m: float, at_s: float, until_s: float | None = None) -> Self:
         """Move the journey along the road, so that this is the gap at one moment or the least gap over a stretch."""
         steps = np.clip(np.array([at_s, until_s or at_s]) / STEP_S, 0, len(self.speed_mps) - 1).astype(int)
-        self.start_m += gap_m - self.gap_m(follower)[steps[0] : steps[1] + 1].min()
+        self.start_m += gap_m - float(self.gap_m(follower)[steps[0] : steps[1] + 1].min())
         return self
 
     def change_speed(self, start_s: float, to_mps: float, peak_mps2: float) -> float:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -17,7 +16,6 @@ from roadtell.simulation.script import Script
 from roadtell.simulation.stage import Stage
 from roadtell.simulation.world import STEP_S, World
 
-T = TypeVar("T")
 Episode = Callable[[Script, float, float], list[Plan]]
 
 # The script runs on beyond both ends of the drive, which can therefore start or stop in mid-manoeuvre.
@@ -81,7 +79,7 @@ def _acts(script: Script) -> list[_Act]:
     ]
 
 
-def _pick(rng: np.random.Generator, weights: Mapping[T, float]) -> T:
+def _pick[T](rng: np.random.Generator, weights: Mapping[T, float]) -> T:
     shares = np.array(list(weights.values()), float)
     return list(weights)[rng.choice(len(shares), p=shares / shares.sum())]
 

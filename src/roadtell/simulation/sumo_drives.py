@@ -63,7 +63,7 @@ def _track(rng: np.random.Generator, route: Route, body: Body, rows: Floats, ste
     fine_s = np.arange(rows[0, 0], rows[-1, 0], STEP_S)
     fine_m = smooth(np.interp(fine_s, rows[:, 0], travelled_m(nose_m)), 2)
     reached_m = _RUN_UP_M + np.interp(times_s, fine_s, fine_m)
-    speed_mps = np.diff(fine_m).max() / STEP_S
+    speed_mps = float(np.diff(fine_m).max()) / STEP_S
     metres = np.arange(len(path.xy_m), dtype=float)
     line_m = path.to_map(metres, rng.uniform(-0.12, 0.12) + wander_m(rng, metres, speed_mps, looseness=0.8))
     front_m, back_m = (sample(line_m, reached_m - share * body.length_m) for share in (0.15, 0.85))

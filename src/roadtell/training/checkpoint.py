@@ -70,7 +70,7 @@ def restore(out: Path, run: str, network: nn.Module, optimizer: torch.optim.Opti
             for key in stored.keys():  # noqa: SIM118 - it is no dictionary
                 table, name = key.split("/", 1)
                 tables.setdefault(table, {})[name] = stored.get_tensor(key).clone()
-    except (SafetensorError, KeyError, TypeError, ValueError):
+    except SafetensorError, KeyError, TypeError, ValueError:
         logger.warning("%s is damaged, so training starts afresh", path)
         return Progress()
     network.load_state_dict(tables.pop("now"))

@@ -32,7 +32,7 @@ class Example:
         """(vehicle steps, labels), NaN where not judged."""
         return np.where(self.judged, self.labels, np.nan)[self.tracks > 0]
 
-    def part(self, start: int, stop: int, unjudged: int) -> "Example":
+    def part(self, start: int, stop: int, unjudged: int) -> Example:
         """These steps alone, without the slots that are empty throughout."""
         used = np.flatnonzero(self.tracks[:, start:stop].any(1))
         new_slot = np.full(SLOTS + 1, -1, np.int8)

@@ -90,7 +90,7 @@ class EventTally:
         self.false += len(unused)
         return self
 
-    def __add__(self, other: "EventTally") -> "EventTally":
+    def __add__(self, other: EventTally) -> EventTally:
         return EventTally(self.delays_s + other.delays_s, self.missed + other.missed, self.false + other.false)
 
     def f_score(self, beta: float = 1.0) -> float:

@@ -92,10 +92,8 @@ def _open(path: Path) -> InputContainer:
         raise RoadtellError(f"{path}: the file is empty")
     options = {"format_whitelist": SELF_CONTAINED_FORMATS, "protocol_whitelist": "file", **DECODER_OPTIONS}
     try:
-        # The prefix keeps a colon in the name from being read as a protocol.
-        return av.open(
-            path.open("rb") if is_remote(path) else f"file:{path}", "r", options=options, metadata_errors="ignore"
-        )
+        # Given as a Path, a name with a colon is not taken for a protocol.
+        return av.open(path.open("rb") if is_remote(path) else path, "r", options=options)
     except av.FFmpegError as error:
         if start[4:] == b"ftyp":
             raise RoadtellError(f"{path}: its index is missing or damaged, as when a recording is cut off") from error

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from queue import Empty, SimpleQueue
-from typing import cast
 
 from av.format import Flags
 from av.video.frame import VideoFrame
@@ -25,7 +24,7 @@ logger = logging.getLogger(__name__)
 _MAX_WAIT_S = 1.0  # of a packet for the decoder, and of a picture for its consumer
 _FIRST_TRY_S, _LEAST_PAUSE_S, _MOST_PAUSE_S = 10.0, 0.25, 2.0
 _CATCHING_UP = 1.2
-_NO_TIMESTAMPS = cast(int, Flags.no_timestamps.value)
+_NO_TIMESTAMPS = Flags.no_timestamps.value
 
 
 @dataclass(frozen=True)
@@ -168,7 +167,7 @@ class Feed:
             if not reader.is_alive():  # or it is inside FFmpeg, waiting for a pipe
                 decoder.close()
 
-    def _read(self, decoder: Decoder, pace: Pace | None, line: "_Line", closing: threading.Event) -> None:
+    def _read(self, decoder: Decoder, pace: Pace | None, line: _Line, closing: threading.Event) -> None:
         try:
             for packet in decoder.packets():
                 if pace and not self._reading.is_set():

@@ -3,12 +3,9 @@
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def prefetch(items: Iterator[T], queue_length: int) -> Generator[T, None, None]:
+def prefetch[T](items: Iterator[T], queue_length: int) -> Generator[T]:
     """Yield `items`, none of which is None, making up to `queue_length` in advance on another thread.
 
     Errors reach the consumer in their turn. Once this generator ends or is closed, the thread has stopped.

@@ -66,7 +66,7 @@ class VideoReader:
         """
         return self._passes.enter_context(closing(self._frames(rate_hz, max_pixels, from_s)))
 
-    def _frames(self, rate_hz: float | None, max_pixels: int | None, from_s: float) -> Generator[Frame, None, None]:
+    def _frames(self, rate_hz: float | None, max_pixels: int | None, from_s: float) -> Generator[Frame]:
         with closing(Decoder(self.path, self._threads)) as decoder:
             frames = self._convert(decoder, rate_hz, max_pixels, from_s)
             yield from prefetch(frames, self._queue_length) if cores() > 1 else frames

@@ -84,7 +84,7 @@ class Source:
         formats = f"{SELF_CONTAINED_FORMATS},mjpeg,mpjpeg,jpeg_pipe"
         if self.kind == "pipe":
             options |= {"format_whitelist": formats, "protocol_whitelist": "pipe,file"}
-            return av.open(self.address, "r", options=options, metadata_errors="ignore")
+            return av.open(self.address, "r", options=options)
         # A playlist opens the addresses that it lists, so it has to be asked for by name.
         is_playlist = bool(re.match(r"[^?#]*\.m3u8($|[?#])", self.address, re.IGNORECASE))
         options |= {
@@ -97,7 +97,7 @@ class Source:
         }
         scheme, slashes, rest = self.address.partition("://")
         timeout = _OPEN_S, _PLAYLIST_SILENCE_S if is_playlist else _SILENCE_S
-        return av.open(scheme.lower() + slashes + rest, "r", options=options, metadata_errors="ignore", timeout=timeout)
+        return av.open(scheme.lower() + slashes + rest, "r", options=options, timeout=timeout)
 
     def _cause(self, error: av.FFmpegError) -> str:
         if isinstance(error, av.ExitError):

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any
 
 from roadtell.errors import RoadtellError
 from roadtell.files import atomic_path
@@ -15,14 +15,12 @@ from roadtell.workers.worker import Reply, Worker, WorkerLostError
 
 logger = logging.getLogger(__name__)
 
-Job = TypeVar("Job")
-Result = TypeVar("Result")
 
 _ATTEMPTS = 3
 _LOST = f"its worker died {_ATTEMPTS} times, as when memory runs out; try fewer --workers"
 
 
-def run_jobs(
+def run_jobs[Job, Result](
     workers: Sequence[Worker], runs: Sequence[Sequence[Job]], folder: Path, lost: Callable[[Job, RoadtellError], Result]
 ) -> Iterator[tuple[Job, Result]]:
     """Each job once, as it ends, with its files in `folder`. A worker that is listed twice does two at a time.

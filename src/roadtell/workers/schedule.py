@@ -3,12 +3,9 @@
 import threading
 from collections import deque
 from collections.abc import Iterable, Sequence
-from typing import Generic, TypeVar
-
-Job = TypeVar("Job")
 
 
-class Schedule(Generic[Job]):
+class Schedule[Job]:
     """Each taker keeps to one run. One that would be idle takes over the later half of the longest."""
 
     def __init__(self, runs: Iterable[Sequence[Job]]) -> None:

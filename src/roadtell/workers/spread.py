@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from roadtell.arguments import check_choice
 from roadtell.errors import RoadtellError, UsageError
@@ -18,7 +18,6 @@ from roadtell.workers.worker import Service, Worker
 
 logger = logging.getLogger(__name__)
 
-Job = TypeVar("Job")
 
 _VIDEOS_A_GPU = 8  # at a time; Python's own lock would hold back any more
 _WORKER_BYTES = 1.5e9  # with the models of both cameras
@@ -69,14 +68,14 @@ class Spread:
         """Whether the jobs run in the caller's own thread."""
         return count == 1 and self.cluster is None
 
-    def run(
+    def run[Job](
         self,
         make_service: Callable[[], Service],
         runs: Sequence[Sequence[Job]],
         count: int,
         folder: Path,
         lost: Callable[[Job, RoadtellError], Any],
-    ) -> Generator[tuple[Job, Any], None, None]:
+    ) -> Generator[tuple[Job, Any]]:
         """Each job and its result as it ends. Closing this stops the workers."""
         if self.is_alone(count):
             service = make_service()

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 from roadtell.analysis.cabin_monitor import CabinMonitor
 from roadtell.analysis.road_monitor import RoadMonitor
@@ -17,7 +16,6 @@ from roadtell.events.types import Stretch, Unknown
 from roadtell.report.tables import open_table
 
 AnyMonitor = RoadMonitor | CabinMonitor
-Span = TypeVar("Span", Stretch, Unknown)
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ class Measurements:
     def described(self, video: VideoResult, monitor: AnyMonitor, start_s: float, last_s: float) -> VideoResult:
         """With its files, and what the monitor knows. By that one's clock, its last picture came at `last_s`."""
 
-        def own(stretches: Iterable[Span]) -> list[Span]:
+        def own[Span: (Stretch, Unknown)](stretches: Iterable[Span]) -> list[Span]:
             # The last picture analysed stands for those after it, or a wholly dark video would end in a judged moment.
             end_s = start_s + video.duration_s
             ended = (replace(one, end_s=end_s) if rounded(one.end_s) >= rounded(last_s) else one for one in stretches)

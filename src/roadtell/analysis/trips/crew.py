@@ -140,6 +140,6 @@ def _time(path: Path, line: int, text: str, is_day_first: bool, is_end: bool) ->
         )
         if one.date() != other.date():
             raise ValueError
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise row_error(path, line, f"{text!r} is no date; write it as 2026-03-14 or 2026-03-14 08:15") from None
     return one + timedelta(days=1) if is_end and one.hour != other.hour else one

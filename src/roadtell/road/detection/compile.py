@@ -24,7 +24,7 @@ class RoadUserNetwork(torch.nn.Module):
     std: torch.Tensor
     classes: torch.Tensor
 
-    def __init__(self, name: str, input_height: int) -> None:
+    def __init__(self, name: str, input_height: int = INPUT_HEIGHT) -> None:
         super().__init__()
         self.model, preprocessing = load_object_detector(model_folder(name))
         normalised = preprocessing.get("do_normalize", True)
@@ -48,7 +48,7 @@ class RoadUserNetwork(torch.nn.Module):
 
 def on_gpu(name: str) -> GpuNetwork:
     def load() -> Loaded:
-        module = RoadUserNetwork(name, INPUT_HEIGHT)
+        module = RoadUserNetwork(name)
         return module, (1, module.height, module.width, 3)
 
     return gpu_network(("detector", name), load)

@@ -37,7 +37,7 @@ class Encoder(nn.Module):
             self.network = load_vision_transformer(folder)
         self.eval()
 
-    def for_inference(self) -> "Encoder":
+    def for_inference(self) -> Encoder:
         if isinstance(self.network, I3D):
             self.network = FlatI3D(self.network)
         return self.eval()

@@ -86,7 +86,7 @@ class CabinRun:
                 f"--split {self.split} does not fit {name}, which holds {len(folders)} of the splits' models"
             )
         models = [load_cabin_model(folder) for folder in folders]
-        results, resampled = zip(*map(self._one_split, folders, models), strict=True)
+        results, resampled = zip(*map(self._one_split, folders, models, strict=True), strict=True)
         result = results[0] if len(results) == 1 else mean_over_splits(results)
         return result | ({"cost": cabin_cost(models[0])} if with_cost else {}), np.mean(resampled, 0)
 

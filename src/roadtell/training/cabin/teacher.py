@@ -41,7 +41,7 @@ class Teacher:
     model: PictureModel
 
     @classmethod
-    def named(cls, name: StrPath | None, activities: Sequence[StrPath], device: str = "cpu") -> "Teacher":
+    def named(cls, name: StrPath | None, activities: Sequence[StrPath], device: str = "cpu") -> Teacher:
         if isinstance(model := load_cabin_model(name, activities, choose_device(device)), CabinModel):
             raise UsageError(f"--teacher must be siglip or a probe, and {name} is {model.config.architecture}")
         return cls(model)

@@ -22,7 +22,7 @@ class Outcome:
         return self.real - self.real_raised + self.false_raised
 
     @classmethod
-    def of(cls, cases: Iterable[Case], are_raised: Iterable[bool]) -> "Outcome":
+    def of(cls, cases: Iterable[Case], are_raised: Iterable[bool]) -> Outcome:
         pairs = [(case.is_real, bool(is_raised)) for case, is_raised in zip(cases, are_raised, strict=True)]
         real = sum(is_real for is_real, _ in pairs)
         return cls(real, pairs.count((True, True)), len(pairs) - real, pairs.count((False, True)))
@@ -38,7 +38,7 @@ class Comparison:
     split_by: str
 
     @classmethod
-    def from_record(cls, record: Mapping[str, Any]) -> "Comparison":
+    def from_record(cls, record: Mapping[str, Any]) -> Comparison:
         """As a model's config.json has it."""
         return cls(Outcome(**record["before"]), Outcome(**record["after"]), record["taught"], record["split_by"])
 
