@@ -81,7 +81,7 @@ def backbone_step(name: str, video: Path) -> dict[str, float]:
 def plain_snippets(video: Path, size: list[int]) -> Iterator[list[np.ndarray]]:
     with av.open(str(video)) as container:
         stream = container.streams.video[0]
-        stream.thread_type, repeats = "AUTO", round(30 / stream.average_rate)
+        stream.cctx.thread_type, repeats = "AUTO", round(30 / stream.average_rate)
         small = (
             cv2.resize(frame.to_ndarray(format="bgr24"), size, interpolation=cv2.INTER_AREA)
             for frame in container.decode(stream)

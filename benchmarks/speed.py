@@ -25,7 +25,7 @@ SECONDS, FPS, ROUNDS = 60, 30, 3
 
 DECODE = """
 import av, sys
-video = av.open(sys.argv[1]); video.streams.video[0].thread_type = "AUTO"
+video = av.open(sys.argv[1]); video.streams.video[0].cctx.thread_type = "AUTO"
 for _ in video.decode(video=0): pass
 """
 # The settings call keeps Ultralytics from reporting usage.
@@ -55,7 +55,7 @@ def write_minute(path: Path) -> None:
     with av.open(str(path), "w") as video:
         # Dashcams write no B-pictures, so none can be skipped.
         stream = video.add_stream("libx264", FPS, {"preset": "veryfast", "bf": "0", "g": str(FPS)})
-        stream.width, stream.height, stream.bit_rate = 1920, 1080, 15_000_000
+        stream.cctx.width, stream.cctx.height, stream.cctx.bit_rate = 1920, 1080, 15_000_000
         for picture in islice(dense_pictures(), SECONDS * FPS):
             video.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "bgr24")))
         video.mux(stream.encode())

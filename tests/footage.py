@@ -33,8 +33,8 @@ def encode(
     options = {"preset": "veryfast", "x264-params": f"threads=1:keyint=24:scenecut=0:bframes=3:b-adapt=0:{x264}"}
     with av.open(f"file:{path}", "w", options=muxer) as container:
         stream = container.add_stream("libx264", rate, options)
-        stream.width, stream.height = size
-        stream.codec_context.time_base = time_base
+        stream.cctx.width, stream.cctx.height = size
+        stream.cctx.time_base = time_base
         if prepare:
             prepare(stream)
         if sound_s:

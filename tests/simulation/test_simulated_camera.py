@@ -129,4 +129,4 @@ def test_the_demo_video_ships_with_the_package():
     assert len(clip.read_bytes()) < 1_500_000
     with av.open(str(clip)) as container:
         stream = container.streams.video[0]
-        assert (stream.width, stream.height, stream.average_rate) == (960, 540, 20)
+        assert (stream.cctx.width, stream.cctx.height, stream.average_rate) == (960, 540, 20)

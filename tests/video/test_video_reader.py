@@ -78,7 +78,7 @@ def test_pictures_are_turned_as_a_player_turns_them(tmp_path, degrees, mirrored)
 
 def test_wide_pixels_are_made_square(tmp_path):
     def widen(stream):
-        stream.codec_context.sample_aspect_ratio = Fraction(3, 2)
+        stream.cctx.sample_aspect_ratio = Fraction(3, 2)
 
     video, [frame] = read(encode(tmp_path / "a.mp4", 1, prepare=widen))
     assert (video.height, video.width) == frame.image.shape[:2] == (96, 240)

@@ -28,6 +28,6 @@ def read_header(path: Path) -> Header:
             duration_s = (container.duration or 0) / av.time_base
             if not duration_s and stream.average_rate:
                 duration_s = float(pictures / stream.average_rate)
-            return Header(pictures, duration_s, stream.width, stream.height)
+            return Header(pictures, duration_s, stream.cctx.width, stream.cctx.height)
     except RoadtellError, av.FFmpegError:
         return Header()

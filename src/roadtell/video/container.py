@@ -106,12 +106,12 @@ def main_stream(path: Path | str, container: InputContainer) -> VideoStream:
     streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
     if not streams:
         raise RoadtellError(f"{path}: the file has no video stream")
-    streams = [stream for stream in streams if stream.codec_context is not None]
+    streams = [stream for stream in streams if stream.cctx is not None]
     if not streams:
         raise RoadtellError(f"{path}: there is no decoder for its video codec")
     # Cameras store previews and rear views beside the front view, never larger than it.
-    stream = max(streams, key=lambda stream: stream.width * stream.height)
-    check_picture_size(path, stream.width, stream.height)
+    stream = max(streams, key=lambda stream: stream.cctx.width * stream.cctx.height)
+    check_picture_size(path, stream.cctx.width, stream.cctx.height)
     return stream
 
 

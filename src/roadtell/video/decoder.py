@@ -34,7 +34,7 @@ class Decoder:
         self._path = path
         self._container, self._stream = opened or open_video(path)
         self._format = format_name(self._container)
-        self._codec = self._stream.codec_context
+        self._codec = self._stream.cctx
         self._codec.options = dict(DECODER_OPTIONS)
         self._codec.thread_type = "AUTO"
         # A second decoding thread gains nothing while the models keep the other cores busy.

@@ -41,10 +41,10 @@ def open_writer(
             nonlocal count
             time_base = 1 / rate if time_s is None else _TICK_S
             if count == 0:
-                stream.height, stream.width = image.shape[:2]
+                stream.cctx.height, stream.cctx.width = image.shape[:2]
                 # Halved colour planes, which every player takes, need even sides.
-                stream.pix_fmt = "yuv444p" if stream.width % 2 or stream.height % 2 else "yuv420p"
-                stream.codec_context.time_base = time_base
+                stream.cctx.pix_fmt = "yuv444p" if stream.cctx.width % 2 or stream.cctx.height % 2 else "yuv420p"
+                stream.cctx.time_base = time_base
             picture = av.VideoFrame.from_ndarray(image, "bgr24")
             picture.pts, picture.time_base = count if time_s is None else round(time_s / time_base), time_base
             container.mux(stream.encode(picture))

@@ -18,7 +18,7 @@ from roadtell.runtime.gpu import GpuNetwork, gpu_network
 from roadtell.runtime.network import Network
 
 _SNIPPETS = 17
-_SPARED = (r".*\.stem.*", r".*\.early\.0.*")  # rounding these few weights makes most of the error
+_SPARED_DEPTH = 4  # the stem and the first block; rounding these few weights makes most of the error
 _MAX_ERROR = 0.4
 _MAX_PAN_PX = 3  # a picture
 
@@ -43,7 +43,7 @@ def build(source: str, folder: Path) -> None:
     snippets = list(_calibration_snippets(*preprocessing.size))
     network = to_openvino(encoder, [torch.from_numpy(snippets[0])])
     if preprocessing.precision == "int8":
-        network = quantized(network, snippets[1:], _SPARED)
+        network = quantized(network, snippets[1:], _SPARED_DEPTH)
     save_network(network, folder)
     with torch.no_grad():
         expected = encoder(torch.from_numpy(snippets[0])).numpy()
