@@ -4,10 +4,12 @@ PIP := $(BIN)/python -m pip install --disable-pip-version-check --constraint con
 # The extras are several gigabytes, which uv installs in a fraction of pip's time.
 UV := $(BIN)/uv pip install --system-certs
 
-.PHONY: demo test lint format model phrases
+.PHONY: demo install test lint format model graphs phrases
 
 demo: .venv/.core
 	$(BIN)/roadtell demo
+
+install: .venv/.extras
 
 # The servers are optional, and the tests that need one are skipped without it.
 test: lint .venv-readers/.installed
@@ -28,6 +30,9 @@ model: .venv/.extras
 	$(BIN)/roadtell simulate build/drives --drives 1800
 	$(BIN)/roadtell train agents build/drives --out src/roadtell/assets/agents --epochs 14
 
+graphs: .venv/.extras
+	$(BIN)/python -m roadtell.training.shipped_graphs
+
 phrases: .venv/.core
 	$(BIN)/python -m roadtell.cabin.shipped_phrases
 
@@ -43,7 +48,7 @@ $(BIN)/uv: | $(BIN)/python
 	$(PIP) uv
 
 .venv/.extras: pyproject.toml constraints.txt | $(BIN)/uv
-	$(UV) --python .venv --constraint constraints.txt --editable '.[sim,scale,dev]'
+	$(UV) --python .venv --constraint constraints.txt --editable '.[torch,sim,scale,dev]'
 	touch .venv/.core $@
 
 .venv-readers/.installed: tests/readers/requirements.txt | $(BIN)/uv

@@ -26,7 +26,7 @@ def plain(detector: str, *videos: str) -> None:
     import cv2
     import torch
 
-    from roadtell.road.detection.compile import RoadUserNetwork
+    from roadtell.road.detection.network import RoadUserNetwork
 
     network = RoadUserNetwork(detector).cuda().eval()
     for video in videos:
@@ -65,8 +65,8 @@ def main() -> None:
     import torch
     from speed import write_minute
 
-    from roadtell.cabin import compile_encoder
-    from roadtell.road.detection import compile as compile_detector
+    from roadtell.cabin import towers
+    from roadtell.road.detection import network
 
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
@@ -81,12 +81,8 @@ def main() -> None:
             os.link(minute, path)
     rows = {
         "card": torch.cuda.get_device_name(),
-        "detector, ms": network_row(
-            compile_detector.RoadUserNetwork(args.detector), compile_detector.on_gpu(args.detector)
-        ),
-        "SigLIP, ms": network_row(
-            compile_encoder.ImageTower(args.cabin_model), compile_encoder.on_gpu(args.cabin_model)
-        ),
+        "detector, ms": network_row(network.RoadUserNetwork(args.detector), network.on_gpu(args.detector)),
+        "SigLIP, ms": network_row(towers.ImageTower(args.cabin_model), towers.on_gpu(args.cabin_model)),
     }
     print(rows, flush=True)
     analyze = [*ROADTELL, "analyze", "--camera", "road", "--detector", args.detector, "--out", args.work / "out"]

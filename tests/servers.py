@@ -114,7 +114,8 @@ def s3_server(folder):
 @contextmanager
 def ray_cluster(folder, cores):
     """A head that does no work, and a node of its own with the cores. Yields the address and their parent process."""
-    address = Path(folder, "address")
-    with running([sys.executable, "-c", _RAY, folder, str(cores)], env=os.environ | RAY_ON_LOOPBACK) as parent:
+    address, environment = Path(folder, "address"), os.environ | RAY_ON_LOOPBACK | {"RAY_TMPDIR": folder}
+    Path(folder, "ray").mkdir()  # Ray notes its address there, and does not make it
+    with running([sys.executable, "-c", _RAY, folder, str(cores)], env=environment) as parent:
         wait_until(lambda: parent.poll() is not None or (address.exists() and address.read_text()), 60)
         yield address.read_text(), parent

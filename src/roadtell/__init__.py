@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from roadtell.errors import RoadtellError, UsageError
+from roadtell.errors import RoadtellError, UsageError, naming_the_torch_extra
 
 if TYPE_CHECKING:
     from roadtell.analysis.batch import analyze
@@ -79,7 +79,8 @@ _HOMES = {
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    with naming_the_torch_extra():
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

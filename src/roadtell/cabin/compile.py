@@ -14,8 +14,9 @@ from roadtell.cabin.streams import EARLY_FILE
 from roadtell.errors import RoadtellError
 from roadtell.nn.a2stnet import A2STNet
 from roadtell.nn.a2stnet_folded import FoldedA2STNet
-from roadtell.runtime.building import builder_main, save_network, to_openvino
+from roadtell.runtime.building import save_network
 from roadtell.runtime.gpu import GpuNetwork, gpu_network
+from roadtell.runtime.tracing import to_openvino
 
 
 class _Whole(nn.Module):
@@ -71,7 +72,3 @@ def build(source: str, folder: Path) -> None:
         compile_network(network, model.framing, model.int8_limits, folder, model.int8_drifts)
     except ValueError as error:
         raise RoadtellError(f"{source}: its preprocessing does not fit its network ({error})") from error
-
-
-if __name__ == "__main__":
-    builder_main(build)

@@ -2,54 +2,28 @@
 
 import sys
 from pathlib import Path
+from typing import Literal
 
-import torch
-from torch import Tensor, nn
-from torch.nn import functional
+import openvino as ov
 
-from roadtell.cabin.encoder import SIDE_PX
-from roadtell.errors import RoadtellError
-from roadtell.runtime.building import builder_main, save_network, to_openvino, with_int8_weights
-from roadtell.runtime.download import model_folder
-from roadtell.runtime.gpu import GpuNetwork, gpu_network
-from roadtell.runtime.hub import load_siglip
+from roadtell.cabin.encoder import HUB_NAME
+from roadtell.runtime.building import save_network, with_int8_weights
+from roadtell.runtime.download import Published, weights_file
+from roadtell.runtime.graphs import filled
 
-_SHAPE = 1, SIDE_PX, SIDE_PX, 3
-_PATCH_DEPTH = 0.75  # later layers have given up most of what tells one posture from another
+SIGLIP = Published(HUB_NAME, "2c63cb7d1f2e95ba501893cbb8faeb4ea9a3af295498d35097126228659c2af8")
 
 
-class ImageTower(nn.Module):
-    """BGR bytes in; a `View` out."""
+def float_tower(source: str, kind: Literal["vision", "text"]) -> ov.Model:
+    if SIGLIP.is_at(source):
+        return filled(f"siglip_{kind}", weights_file(source, f"{kind}_model."))
+    from roadtell.cabin.towers import ImageTower, TextTower
+    from roadtell.runtime.tracing import to_openvino
 
-    def __init__(self, source: str) -> None:
-        super().__init__()
-        self.tower = load_siglip(model_folder(source), "Vision")
-        if self.tower.config.image_size != SIDE_PX:
-            raise RoadtellError(f"{source}: only a SigLIP for pictures of {SIDE_PX} pixels can be used")
-
-    def forward(self, bgr: Tensor) -> tuple[Tensor, Tensor]:
-        tokens = self.tower.embeddings((bgr.float().flip(-1) / 127.5 - 1).permute(0, 3, 1, 2))
-        layers = self.tower.encoder.layers
-        middle = max(round(_PATCH_DEPTH * len(layers)), 1)
-        for layer in layers[:middle]:
-            tokens = layer(tokens, None)
-        side = SIDE_PX // self.tower.config.patch_size
-        grid = functional.layer_norm(tokens, tokens.shape[-1:]).transpose(1, 2).unflatten(2, (side, side))
-        for layer in layers[middle:]:
-            tokens = layer(tokens, None)
-        embedding = self.tower.head(self.tower.post_layernorm(tokens))
-        return functional.normalize(embedding), functional.avg_pool2d(grid, 2).flatten(2).transpose(1, 2)
-
-
-def on_gpu(source: str) -> GpuNetwork:
-    return gpu_network(("siglip", source), lambda: (ImageTower(source), _SHAPE))
+    tower = ImageTower(source) if kind == "vision" else TextTower(source)
+    return to_openvino(tower, tower.example())
 
 
 def build(source: str, folder: Path) -> None:
-    print(f"Preparing the cabin model {source}. This happens once and takes a minute or two.", file=sys.stderr)
-    network = to_openvino(ImageTower(source), [torch.zeros(_SHAPE, dtype=torch.uint8)])
-    save_network(with_int8_weights(network), folder)
-
-
-if __name__ == "__main__":
-    builder_main(build)
+    print(f"Preparing the cabin model {source}. This happens once.", file=sys.stderr)
+    save_network(with_int8_weights(float_tower(source, "vision")), folder)

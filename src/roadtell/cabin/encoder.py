@@ -22,7 +22,7 @@ HUB_NAME = "google/siglip-base-patch16-224"
 SIDE_PX = 224
 PHRASES_FILE = "phrases.npy"
 PLAIN = ("{}",)
-_RECIPE = "1"  # raise when compile_encoder.py or compile_phrases.py changes what it builds
+_RECIPE = "2"  # raise when compile_encoder.py or compile_phrases.py changes what it builds
 _CLOSER = np.array([0.08, 0, 0.94, 0.76])  # of a crop
 _MIDDLE_GREY, _MIN_GAMMA, _MIN_RANGE = 0.4, 0.6, 40
 
@@ -47,7 +47,7 @@ class Encoder:
     @cached_property
     def network(self) -> AnyNetwork:
         if self.device == "cuda":
-            from roadtell.cabin.compile_encoder import on_gpu
+            from roadtell.cabin.towers import on_gpu
 
             return on_gpu(self.source)
         entry = entry_name("siglip", [self.source, _RECIPE, version("openvino"), *source_stamps(self.source)])

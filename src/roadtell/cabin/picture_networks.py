@@ -2,9 +2,9 @@
 
 from torch import Tensor, nn
 
-from roadtell.cabin.compile_encoder import ImageTower
 from roadtell.cabin.loading import PictureModel
 from roadtell.cabin.probe import ProbeModel
+from roadtell.cabin.towers import ImageTower
 from roadtell.nn.patch_probe import PatchProbe
 from roadtell.runtime.weights import load_network
 

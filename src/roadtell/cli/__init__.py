@@ -16,7 +16,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from roadtell.arguments import without_secrets
-from roadtell.errors import RoadtellError, UsageError
+from roadtell.errors import RoadtellError, UsageError, naming_the_torch_extra
 
 COMMANDS = (
     "analyze",
@@ -42,7 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")  # a file's name need not fit the terminal's encoding
     with _messages_on_stderr():
         try:
-            status = args.run(args)
+            with naming_the_torch_extra():
+                status = args.run(args)
             sys.stdout.flush()
         except RoadtellError as error:
             logger.error("%s", error)

@@ -2,25 +2,17 @@
 
 import logging
 import sys
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import redirect_stdout
+from importlib import import_module
 from pathlib import Path
 
 import openvino as ov
-import torch
 
 from roadtell.arrays import Image
-from roadtell.errors import RoadtellError
+from roadtell.errors import RoadtellError, naming_the_torch_extra
 from roadtell.runtime.cache import BUILD_REFUSED
 from roadtell.runtime.network import NETWORK_FILE
-
-
-def to_openvino(module: torch.nn.Module, example: Sequence[torch.Tensor]) -> ov.Model:
-    """Convert for inputs of exactly the example's shapes."""
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
-        program = torch.export.export(module.eval(), tuple(example))
-        return ov.convert_model(program, input=[list(x.shape) for x in example])
 
 
 def quantized(network: ov.Model, examples: Sequence[Image], spared_depth: int = 0) -> ov.Model:
@@ -57,13 +49,17 @@ def save_network(network: ov.Model, folder: Path, name: str = NETWORK_FILE) -> N
     ov.save_model(network, folder / name, compress_to_fp16=False)
 
 
-def builder_main(build: Callable[[str, Path], None]) -> None:
+def main(builder_module: str, source: str, folder: str) -> None:
     """The other end of `cache.built_once`."""
-    source, folder = sys.argv[1:]
     try:
-        build(source, Path(folder))
+        with naming_the_torch_extra():
+            import_module(builder_module).build(source, Path(folder))
     except RoadtellError as error:
         print(error)
         sys.exit(BUILD_REFUSED)
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

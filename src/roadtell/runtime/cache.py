@@ -37,9 +37,9 @@ def source_stamps(name: str) -> list[str]:
 
 
 def built_once(entry: str, builder_module: str, source: str) -> Path:
-    """The cache folder `entry`, filled on first use by `python -m builder_module source FOLDER`.
+    """The cache folder `entry`, filled on first use by `builder_module.build(source, folder)`.
 
-    Building needs torch and gigabytes of memory; a process of its own gives them back before the analysis starts.
+    Building can take gigabytes of memory; a process of its own gives them back before the analysis starts.
     """
     folder = cache_root() / entry
     if folder.is_dir():
@@ -63,7 +63,7 @@ def built_once(entry: str, builder_module: str, source: str) -> Path:
 
 def _run_builder(module: str, source: str, folder: Path) -> None:
     # -P keeps Python files in the user's working folder from being imported.
-    command = [sys.executable, "-P", "-m", module, source, str(folder)]
+    command = [sys.executable, "-P", "-m", "roadtell.runtime.building", module, source, str(folder)]
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode == 0:
         return

@@ -4,6 +4,7 @@ import ctypes
 import sys
 from functools import cache
 from importlib.metadata import version
+from importlib.util import find_spec
 from typing import Literal
 
 from roadtell.arguments import check_choice
@@ -25,11 +26,13 @@ def choose_device(name: str) -> Device:
 
 @cache
 def _cuda_problem() -> str | None:
-    # These two spare most machines the seconds that it takes to import torch.
+    # These spare most machines the seconds that it takes to import torch.
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:
         return "no NVIDIA driver is installed"
+    if find_spec("torch") is None:
+        return "a GPU needs roadtell's `torch` extra"
     if version("torch").endswith("+cpu"):
         return "this build of torch is for the CPU alone"
     from roadtell.runtime.gpu import trial_problem

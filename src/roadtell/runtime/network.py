@@ -14,6 +14,7 @@ from roadtell.parallel import share_of_cores
 from roadtell.runtime.cache import cache_root
 
 NETWORK_FILE = "network.xml"
+IN_FLOAT32 = {"INFERENCE_PRECISION_HINT": "f32"}  # or results would differ on CPUs that have bfloat16
 _IN_USE: WeakValueDictionary[tuple[Path, int], ov.CompiledModel] = WeakValueDictionary()
 
 
@@ -36,7 +37,7 @@ class Network:
         """
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
-            "INFERENCE_PRECISION_HINT": "f32",  # or results would differ on CPUs that have bfloat16
+            **IN_FLOAT32,
             "INFERENCE_NUM_THREADS": threads or share_of_cores(),
             "ENABLE_CPU_PINNING": False,  # the decoder shares these cores
         }

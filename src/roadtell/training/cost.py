@@ -20,8 +20,8 @@ from roadtell.cabin.networks import Scores, load_cabin_network
 from roadtell.cabin.picture_networks import picture_network
 from roadtell.nn.agents import Agents
 from roadtell.road.behaviour.agents import AgentsNetworks
-from roadtell.road.behaviour.compile import OneStep
 from roadtell.road.behaviour.models import compiled_agents
+from roadtell.road.behaviour.networks import OneStep
 from roadtell.road.whole_frame.encoders import Encoder
 from roadtell.road.whole_frame.heads import load_head
 from roadtell.road.whole_frame.model import WholeFrameModel

@@ -12,8 +12,8 @@ from roadtell.cabin.networks import Scores, load_cabin_network
 from roadtell.cabin.picture_networks import picture_network
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.nn.agents import Agents
-from roadtell.road.behaviour.compile import OneStep
 from roadtell.road.behaviour.models import read_agents_config, road_model_folder
+from roadtell.road.behaviour.networks import OneStep
 from roadtell.road.whole_frame.encoders import Encoder
 from roadtell.road.whole_frame.heads import load_head, write_head_onnx
 from roadtell.road.whole_frame.model import GRAPH_FILE, WholeFrameModel

@@ -3,50 +3,28 @@
 import sys
 from pathlib import Path
 
-import torch
+import openvino as ov
 
-from roadtell.nn.agents import Agents
+from roadtell.assets import SHIPPED_AGENTS
 from roadtell.road.behaviour.agents import REPLAY_FILE
-from roadtell.road.behaviour.tokens import SLOTS
-from roadtell.runtime.building import builder_main, save_network, to_openvino
-from roadtell.runtime.weights import load_network
+from roadtell.runtime.building import save_network
+from roadtell.runtime.graphs import filled
+from roadtell.runtime.model_folder import WEIGHTS_FILE, read_config
 
 
-class OneStep(torch.nn.Module):
-    def __init__(self, network: Agents) -> None:
-        super().__init__()
-        self.network = network
+def float_network(model: Path, form: str) -> ov.Model:
+    if read_config(model).arguments == read_config(SHIPPED_AGENTS).arguments:
+        return filled(form, model / WEIGHTS_FILE)
+    from roadtell.nn.agents import Agents
+    from roadtell.road.behaviour.networks import FORMS
+    from roadtell.runtime.tracing import to_openvino
+    from roadtell.runtime.weights import load_network
 
-    def forward(self, tokens: torch.Tensor, tracks: torch.Tensor, past: torch.Tensor) -> tuple[torch.Tensor, ...]:
-        logits = self.network(tokens[None, :, None], tracks[None], past[:, None])
-        memory = torch.cat([past[:, :, 1:], logits.memory[:, 0]], dim=2)
-        return logits.present[0, :, 0].sigmoid(), logits.targets[0, :, 0], memory
-
-    def example(self) -> list[torch.Tensor]:
-        network = self.network
-        return [
-            torch.zeros(SLOTS, network.features),
-            torch.ones(SLOTS, network.window, dtype=torch.int64),
-            torch.zeros(len(network.blocks), SLOTS, network.window - 1, 2 * network.width),
-        ]
-
-
-class _Replay(OneStep):
-    def forward(self, tokens: torch.Tensor, tracks: torch.Tensor) -> tuple[torch.Tensor, ...]:  # type: ignore[override]
-        return (self.network(tokens[None], tracks[None]).present[0, :, -1].sigmoid(),)
-
-    def example(self) -> list[torch.Tensor]:
-        steps = len(self.network.blocks) * (self.network.window - 1) + 1
-        return [torch.zeros(SLOTS, steps, self.network.features), torch.ones(SLOTS, steps, dtype=torch.int64)]
+    module = FORMS[form](load_network(model, Agents))
+    return to_openvino(module, module.example())
 
 
 def build(source: str, folder: Path) -> None:
-    print("Preparing the road model. This happens once and takes a few seconds.", file=sys.stderr)
-    network = load_network(Path(source), Agents)
-    step, replay = OneStep(network), _Replay(network)
-    save_network(to_openvino(step, step.example()), folder)
-    save_network(to_openvino(replay, replay.example()), folder, REPLAY_FILE)
-
-
-if __name__ == "__main__":
-    builder_main(build)
+    print("Preparing the road model. This happens once.", file=sys.stderr)
+    save_network(float_network(Path(source), "agents_step"), folder)
+    save_network(float_network(Path(source), "agents_replay"), folder, REPLAY_FILE)

@@ -19,7 +19,7 @@ from roadtell.runtime.cache import built_once, entry_name
 from roadtell.runtime.device import Device
 from roadtell.runtime.model_folder import CABIN_ARCHITECTURES, WEIGHTS_FILE, ModelConfig, read_config
 
-_RECIPE = "2"  # raise when compile.py changes what it builds
+_RECIPE = "3"  # raise when compile.py changes what it builds
 
 
 @dataclass(frozen=True)

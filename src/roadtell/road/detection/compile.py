@@ -1,66 +1,30 @@
-"""Turns a Transformers object detector into an OpenVINO network with INT8 convolutions. Runs once per detector."""
+"""Turns an object detector into an OpenVINO network with INT8 convolutions. Runs once per detector."""
 
 import sys
 from pathlib import Path
-from typing import Any
 
-import torch
+import openvino as ov
 
-from roadtell.errors import RoadtellError
 from roadtell.road.detection.calibration import calibration_pictures
-from roadtell.road.detection.cleanup import CLASS_NAMES
-from roadtell.runtime.building import builder_main, quantized, save_network, to_openvino
-from roadtell.runtime.download import model_folder
-from roadtell.runtime.gpu import GpuNetwork, Loaded, gpu_network
-from roadtell.runtime.hub import load_object_detector
+from roadtell.road.detection.detector import DEFAULT_DETECTOR
+from roadtell.runtime.building import quantized, save_network
+from roadtell.runtime.download import Published, weights_file
+from roadtell.runtime.graphs import filled
 
-INPUT_WIDTH, INPUT_HEIGHT = 640, 256
-
-
-class RoadUserNetwork(torch.nn.Module):
-    """BGR bytes in; for each query, the probability of each of CLASS_NAMES and a box as fractions of the picture."""
-
-    mean: torch.Tensor
-    std: torch.Tensor
-    classes: torch.Tensor
-
-    def __init__(self, name: str, input_height: int = INPUT_HEIGHT) -> None:
-        super().__init__()
-        self.model, preprocessing = load_object_detector(model_folder(name))
-        normalised = preprocessing.get("do_normalize", True)
-        self.register_buffer("mean", 255 * torch.tensor(preprocessing["image_mean"] if normalised else [0.0] * 3))
-        self.register_buffer("std", 255 * torch.tensor(preprocessing["image_std"] if normalised else [1.0] * 3))
-        names = [self.model.config.id2label.get(i, "").lower() for i in range(self.model.config.num_labels)]
-        self.register_buffer("classes", torch.tensor([[float(n in group) for group in CLASS_NAMES] for n in names]))
-        if not self.classes[:, 1:].any():
-            raise RoadtellError(f"{name}: none of its classes is a vehicle such as 'car'")
-        # A detector trained at one fixed size does badly at any other.
-        size: dict[str, Any] = preprocessing["size"] if isinstance(preprocessing.get("size"), dict) else {}
-        self.width, self.height = size.get("width") or INPUT_WIDTH, size.get("height") or input_height
-
-    def forward(self, bgr: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        found = self.model(pixel_values=((bgr.float().flip(-1) - self.mean) / self.std).permute(0, 3, 1, 2))
-        has_background_class = found.logits.shape[-1] > len(self.classes)
-        scores = found.logits.softmax(-1)[..., :-1] if has_background_class else found.logits.sigmoid()
-        centre, half = found.pred_boxes[..., :2].float(), found.pred_boxes[..., 2:].float() / 2
-        return scores @ self.classes, torch.cat([centre - half, centre + half], dim=-1)
+DETR, GRAPH = Published(DEFAULT_DETECTOR, "830f5e2eeaada8c8c8281779dcc8ab12833972eb8514ed0a35be6c1d4420ad81"), "detr"
 
 
-def on_gpu(name: str) -> GpuNetwork:
-    def load() -> Loaded:
-        module = RoadUserNetwork(name)
-        return module, (1, module.height, module.width, 3)
+def float_network(name: str) -> ov.Model:
+    if DETR.is_at(name):
+        return filled(GRAPH, weights_file(name))
+    from roadtell.road.detection.network import RoadUserNetwork
+    from roadtell.runtime.tracing import to_openvino
 
-    return gpu_network(("detector", name), load)
-
-
-def build(name: str, folder: Path, quantize: bool = True, input_height: int = INPUT_HEIGHT) -> None:
-    print(f"Preparing the detector {name}. This happens once and takes a minute or two.", file=sys.stderr)
-    module = RoadUserNetwork(name, input_height)
-    pictures = [picture[None] for picture in calibration_pictures(module.width, module.height)]
-    network = to_openvino(module, [torch.from_numpy(pictures[0])])
-    save_network(quantized(network, pictures) if quantize else network, folder)
+    return to_openvino(module := RoadUserNetwork(name), module.example())
 
 
-if __name__ == "__main__":
-    builder_main(build)
+def build(name: str, folder: Path) -> None:
+    print(f"Preparing the detector {name}. This happens once.", file=sys.stderr)
+    network = float_network(name)
+    _, height, width, _ = network.input().shape
+    save_network(quantized(network, [picture[None] for picture in calibration_pictures(width, height)]), folder)

@@ -12,7 +12,7 @@ from roadtell.runtime.device import Device
 from roadtell.runtime.network import AnyNetwork, Network
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
-_RECIPE = "2"  # raise when compile.py changes what it builds
+_RECIPE = "3"  # raise when compile.py changes what it builds
 
 
 class Detector:
@@ -47,7 +47,7 @@ class Detector:
 def load_detector(name: str = DEFAULT_DETECTOR, device: Device = "cpu") -> Detector:
     """A Transformers object detector by hub name or folder, downloaded and compiled on first use."""
     if device == "cuda":
-        from roadtell.road.detection.compile import on_gpu
+        from roadtell.road.detection.network import on_gpu
 
         return Detector(on_gpu(name))
     folder = built_once(entry_name(name, [_RECIPE, *source_stamps(name)]), "roadtell.road.detection.compile", name)

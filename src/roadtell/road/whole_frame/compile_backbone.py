@@ -13,9 +13,10 @@ from roadtell.errors import RoadtellError
 from roadtell.road.detection.calibration import calibration_pictures
 from roadtell.road.whole_frame.encoders import Encoder
 from roadtell.road.whole_frame.preprocessing import PICTURES_A_STEP, Preprocessing
-from roadtell.runtime.building import builder_main, quantized, save_network, to_openvino
+from roadtell.runtime.building import quantized, save_network
 from roadtell.runtime.gpu import GpuNetwork, gpu_network
 from roadtell.runtime.network import Network
+from roadtell.runtime.tracing import to_openvino
 
 _SNIPPETS = 17
 _SPARED_DEPTH = 4  # the stem and the first block; rounding these few weights makes most of the error
@@ -50,7 +51,3 @@ def build(source: str, folder: Path) -> None:
     # Weights differ greatly in how well they bear rounding, and a user's have never been tried.
     if not np.linalg.norm(Network(folder)(snippets[0])[0] - expected) <= _MAX_ERROR * np.linalg.norm(expected):
         raise RoadtellError(f"this backbone's features are lost in {preprocessing.precision}; try --precision float32")
-
-
-if __name__ == "__main__":
-    builder_main(build)

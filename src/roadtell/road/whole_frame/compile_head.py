@@ -11,8 +11,9 @@ from roadtell.errors import RoadtellError
 from roadtell.nn.window import WindowModel
 from roadtell.road.whole_frame.heads import load_head
 from roadtell.road.whole_frame.model import EMBED_FILE, GRAPH_FILE
-from roadtell.runtime.building import builder_main, save_network, to_openvino
+from roadtell.runtime.building import save_network
 from roadtell.runtime.model_folder import read_config
+from roadtell.runtime.tracing import to_openvino
 
 
 class _Embed(nn.Module):
@@ -51,7 +52,3 @@ def build(source: str, folder: Path) -> None:
     save_network(to_openvino(_Embed(head), [step]), folder, EMBED_FILE)
     embedded = _Embed(head)(step).detach().repeat(1, window, 1)
     save_network(to_openvino(_Score(head), [embedded, torch.ones(1, window, dtype=torch.bool)]), folder)
-
-
-if __name__ == "__main__":
-    builder_main(build)

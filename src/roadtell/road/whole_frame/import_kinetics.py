@@ -6,7 +6,6 @@ from pathlib import Path
 from safetensors.torch import save_file
 
 from roadtell.road.whole_frame.checkpoints import read_kinetics
-from roadtell.runtime.building import builder_main
 from roadtell.runtime.model_folder import CONFIG_FILE, WEIGHTS_FILE
 
 
@@ -14,7 +13,3 @@ def build(source: str, folder: Path) -> None:
     network, arguments = read_kinetics(Path(source))
     save_file(network.state_dict(), folder / WEIGHTS_FILE)
     (folder / CONFIG_FILE).write_text(json.dumps(arguments), encoding="utf-8")
-
-
-if __name__ == "__main__":
-    builder_main(build)
