@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import subprocess
-import sys
 from dataclasses import replace
 
 import av
@@ -12,6 +11,7 @@ import numpy as np
 import pytest
 
 import roadtell
+from plain_install import plain_install
 from roadtell.assets import DEMO_VIDEO
 from roadtell.overlap import ious
 from roadtell.road.detection.detector import load_detector
@@ -33,7 +33,7 @@ sys.addaudithook(watch)
 
 @pytest.fixture(scope="module")
 def first_run(tmp_path_factory):
-    """A user who has the detector's files and nothing else, with none of the variables that hush telemetry."""
+    """A user who has a plain install and the detector's files, with none of the variables that hush telemetry."""
     from roadtell.road.detection.detector import DEFAULT_DETECTOR
     from roadtell.runtime.download import model_folder
 
@@ -44,8 +44,10 @@ def first_run(tmp_path_factory):
     environment["NETWORK_LOG"] = str(root / "network.log")
     arguments = ["analyze", str(DEMO_VIDEO), "--out", "out", "--detector", str(model_folder(DEFAULT_DETECTOR))]
 
+    interpreter = plain_install(root / "venv")
+
     def python(*command):
-        return subprocess.run([sys.executable, *command], env=environment, cwd=root, capture_output=True, text=True)
+        return subprocess.run([interpreter, *command], env=environment, cwd=root, capture_output=True, text=True)
 
     done = python("-m", "roadtell", *arguments)
     assert done.returncode == 0, done.stderr
@@ -59,6 +61,14 @@ def test_a_first_run_uses_no_network_and_leaves_only_its_cache(first_run):
     assert not (root / "network.log").exists()
     python("-c", "import socket; socket.getaddrinfo('127.0.0.1', 9)")
     assert (root / "network.log").exists(), "the watcher would have noticed nothing"
+
+
+@pytest.mark.parametrize(
+    "arguments", [["train", "probe", ".", "--out", "model"], ["analyze", DEMO_VIDEO, "--out", "o", "--detector", "a/b"]]
+)
+def test_what_needs_torch_says_how_to_get_it(first_run, arguments):
+    done = first_run[1]("-m", "roadtell", *arguments)
+    assert done.returncode == 1 and '".[torch]"' in done.stderr and "Traceback" not in done.stderr
 
 
 def test_a_warm_run_imports_neither_torch_nor_transformers_and_repeats_itself(first_run):

@@ -1,17 +1,20 @@
 """Runs a compiled network on the CPU."""
 
+import io
 import os
 import threading
+from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 from weakref import WeakValueDictionary
 
 import openvino as ov
 
 from roadtell.arrays import Floats, Image
 from roadtell.errors import RoadtellError
+from roadtell.files import atomic_path
 from roadtell.parallel import share_of_cores
-from roadtell.runtime.cache import cache_root
+from roadtell.runtime.cache import cache_root, entry_name
 
 NETWORK_FILE = "network.xml"
 IN_FLOAT32 = {"INFERENCE_PRECISION_HINT": "f32"}  # or results would differ on CPUs that have bfloat16
@@ -43,11 +46,10 @@ class Network:
         }
         if int8_activations:
             # OpenVINO does not heed a cap on oneDNN's instructions, and would ask it for what it then cannot build.
-            is_capped = any(os.environ.get(f"{name}_MAX_CPU_ISA") for name in ("ONEDNN", "DNNL"))
-            settings["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 0 if is_capped else 128
+            settings["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = 0 if _instruction_caps() else 128
         key = folder / name, threads
         try:
-            compiled = _IN_USE.get(key) or ov.Core().compile_model(str(folder / name), "CPU", settings)
+            compiled = _IN_USE.get(key) or _compiled(folder / name, settings)
         except RuntimeError as error:
             raise RoadtellError(f"{folder}: this compiled model is damaged; delete the folder to rebuild it") from error
         # A folder of the cache never changes, unlike one that is built for a trial.
@@ -60,3 +62,26 @@ class Network:
         if not hasattr(self._this_thread, "request"):
             self._this_thread.request = self._compiled.create_infer_request()
         return self._this_thread.request.infer(list(inputs), share_inputs=True).to_tuple()
+
+
+def _compiled(path: Path, settings: dict[str, Any]) -> ov.CompiledModel:
+    """Fitting a network to the processor takes up to a second, so the result is kept too.
+
+    OpenVINO's own cache writes in place, where another run could read half a file.
+    """
+    core = ov.Core()
+    if path.parent.parent != cache_root():
+        return core.compile_model(str(path), "CPU", settings)
+    processor = [core.get_property("CPU", name) for name in ("FULL_DEVICE_NAME", "OPTIMIZATION_CAPABILITIES")]
+    facts = ov.__version__, processor, _instruction_caps(), settings | {"INFERENCE_NUM_THREADS": None}
+    kept = path.with_name(f"{entry_name(path.stem, [repr(facts)])}.blob")
+    with suppress(OSError, RuntimeError):
+        return core.import_model(io.BytesIO(kept.read_bytes()), "CPU", settings)
+    compiled = core.compile_model(str(path), "CPU", settings)
+    with suppress(OSError), atomic_path(kept) as scratch:  # a cache may be read-only
+        scratch.write_bytes(compiled.export_model().getbuffer())
+    return compiled
+
+
+def _instruction_caps() -> list[str]:
+    return [cap for name in ("ONEDNN", "DNNL") if (cap := os.environ.get(f"{name}_MAX_CPU_ISA"))]

@@ -8,7 +8,7 @@ import numpy as np
 from roadtell.arrays import Image
 
 
-def calibration_pictures(width: int, height: int, count: int = 32, seed: int = 0) -> Iterator[Image]:
+def calibration_pictures(width: int, height: int, count: int, seed: int = 0) -> Iterator[Image]:
     """Overlapping discs and rectangles of every size, which have the edge statistics of photographs."""
     rng = np.random.default_rng(seed)
     for _ in range(count):

@@ -6,11 +6,13 @@ import torch
 
 from roadtell.errors import RoadtellError
 from roadtell.road.detection.cleanup import CLASS_NAMES
+from roadtell.road.detection.compile import DETR
 from roadtell.runtime.download import model_folder
 from roadtell.runtime.gpu import GpuNetwork, Loaded, gpu_network
 from roadtell.runtime.hub import load_object_detector
 
 INPUT_WIDTH, INPUT_HEIGHT = 640, 256
+DETR_DECODER_LAYERS = 4  # of 6; each was trained to give the whole answer, and the last two hardly change it
 
 
 class RoadUserNetwork(torch.nn.Module):
@@ -20,12 +22,15 @@ class RoadUserNetwork(torch.nn.Module):
     std: torch.Tensor
     classes: torch.Tensor
 
-    def __init__(self, name: str, input_height: int = INPUT_HEIGHT) -> None:
+    def __init__(self, name: str, input_height: int = INPUT_HEIGHT, detr_layers: int = DETR_DECODER_LAYERS) -> None:
         super().__init__()
         self.model, preprocessing = load_object_detector(model_folder(name))
+        if DETR.is_at(name):
+            del self.model.model.decoder.layers[detr_layers:]
         normalised = preprocessing.get("do_normalize", True)
-        self.register_buffer("mean", 255 * torch.tensor(preprocessing["image_mean"] if normalised else [0.0] * 3))
-        self.register_buffer("std", 255 * torch.tensor(preprocessing["image_std"] if normalised else [1.0] * 3))
+        for part, plain in (("mean", 0.0), ("std", 1.0)):
+            rgb = preprocessing[f"image_{part}"] if normalised else [plain] * 3
+            self.register_buffer(part, 255 * torch.tensor(rgb[::-1]))
         names = [self.model.config.id2label.get(i, "").lower() for i in range(self.model.config.num_labels)]
         self.register_buffer("classes", torch.tensor([[float(n in group) for group in CLASS_NAMES] for n in names]))
         if not self.classes[:, 1:].any():
@@ -38,7 +43,7 @@ class RoadUserNetwork(torch.nn.Module):
         return [torch.zeros(1, self.height, self.width, 3, dtype=torch.uint8)]
 
     def forward(self, bgr: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        found = self.model(pixel_values=((bgr.float().flip(-1) - self.mean) / self.std).permute(0, 3, 1, 2))
+        found = self.model(pixel_values=((bgr.float() - self.mean) / self.std).permute(0, 3, 1, 2).flip(1))
         has_background_class = found.logits.shape[-1] > len(self.classes)
         scores = found.logits.softmax(-1)[..., :-1] if has_background_class else found.logits.sigmoid()
         centre, half = found.pred_boxes[..., :2].float(), found.pred_boxes[..., 2:].float() / 2
