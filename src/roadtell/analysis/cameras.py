@@ -24,7 +24,7 @@ logger = logging.getLogger(__name__)
 Camera = Literal["road", "cabin"]
 
 TELLING_PIXELS = 640 * 360
-_LATEST_S = 20.0  # a file with no index has to be decoded up to here
+_LATEST_S = 20.0  # a file with no index has to be read up to here
 _DRIVER_SHARE, _CABIN_SHARE = 0.04, 0.25  # of the picture; a larger vehicle is likely our own
 _TRAFFIC_VEHICLES, _CROWD_VEHICLES = 2, 12
 

@@ -1,6 +1,7 @@
 """Why a model scores one moment as it does."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import get_args
 
@@ -108,12 +109,14 @@ def explain_moment(
     if isinstance(monitor.judge, PictureJudge):
         monitor.judge.first_step_s = at_s - MAX_GAP_S
     step: Step | None = None
-    for frame in reader.frames(monitor.judge.rate_hz, monitor.judge.pixels):
-        if frame.time_s >= at_s - lead_s:
-            step = [step, *monitor.update(frame, boxes_at and boxes_at(frame.index))][-1]
+    # The user's boxes go by the numbers of the pictures.
+    for frame in reader.frames(monitor.judge.rate_hz, monitor.judge.pixels, at_s - lead_s, numbered=bool(boxes_at)):
+        step = [step, *monitor.update(frame, boxes_at and boxes_at(frame.index))][-1]
         if step and step.time_s >= at_s - step_s / 2:
             break
     else:
+        if step is None:  # a leap past the end of a cut-off file finds nothing, not even its length
+            deque(reader.frames(1, 64, at_s, numbered=True), 0)
         if step is None or at_s > reader.duration_s + step_s:
             raise UsageError(f"{reader.path}: it has no step at {at_s:g} s, being {reader.duration_s:.1f} s long")
     if step.scene is None or step.time_s > at_s + MAX_GAP_S:

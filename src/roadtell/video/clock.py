@@ -25,7 +25,7 @@ class Clock:
         self.time_s = 0.0
         self.origin_s = 0.0  # the timestamp that stands for time 0
         self.interval_s = interval_s
-        self._max_gap_s = max_gap_s
+        self.max_gap_s = max_gap_s
         self._stamp_s: float | None = None
 
     @property
@@ -36,7 +36,7 @@ class Clock:
     def tick(self, stamp_s: float | None) -> None:
         time_s = self.end_s
         if stamp_s is not None:
-            if self._stamp_s is None or not -_RESTART_S < stamp_s - self._stamp_s <= self._max_gap_s:
+            if self._stamp_s is None or not -_RESTART_S < stamp_s - self._stamp_s <= self.max_gap_s:
                 self.origin_s = stamp_s - time_s
             elif stamp_s > self._stamp_s:
                 time_s = max(stamp_s - self.origin_s, self.time_s + _SMALLEST_STEP_S)

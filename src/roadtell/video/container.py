@@ -1,4 +1,4 @@
-"""Opening a video file, and telling whether all of it is there."""
+"""Opening a video file, and nothing else that it may name."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -14,15 +14,12 @@ from roadtell.storage.paths import is_remote
 
 MAX_PICTURE_SIZE = (8192, 4320)
 MAX_PICTURE_PIXELS = MAX_PICTURE_SIZE[0] * MAX_PICTURE_SIZE[1]
-# Stops the decoder allocating for an absurd header. Loose, so that a merely large picture gets our own message.
-DECODER_OPTIONS = {"max_pixels": str(4 * MAX_PICTURE_PIXELS)}
+# The decoder refuses before it allocates. It counts a picture with its padding, hence the tenth.
+DECODER_OPTIONS = {"max_pixels": str(MAX_PICTURE_PIXELS * 11 // 10)}
 
 # FFmpeg picks a format by content, and its playlist formats open whatever files and addresses they list.
 SELF_CONTAINED_FORMATS = "mov,matroska,avi,mpegts,mpeg,asf,flv,ogg,mxf,nut,dhav,ivf,h264,hevc,m4v,yuv4mpegpipe,gif"
-_DURATION_SLACK_S = 0.5
 _UNSET_YEAR = 2000  # a clock that was never set reads 1904, 1970 or this
-_TRANSPORT_PACKET_BYTES = 188
-_TRANSPORT_SYNC = b"\x47"
 
 
 def open_video(path: Path) -> tuple[InputContainer, VideoStream]:
@@ -54,30 +51,13 @@ def format_name(container: InputContainer) -> str:
     return container.format.name.split(",")[0]
 
 
-def check_picture_size(path: Path | str, width: int, height: int) -> None:
-    if width * height > MAX_PICTURE_PIXELS:
-        limit = "x".join(map(str, MAX_PICTURE_SIZE))
-        raise RoadtellError(f"{path}: its pictures are {width}x{height}, and the limit is as many pixels as {limit}")
-
-
-def is_cut_off(path: Path, container: InputContainer, stream: VideoStream, end_s: float) -> bool:
-    """Whether a file whose packets, of any stream, ended at `end_s` was meant to be longer.
-
-    Picture counts in headers are no guide: an edit list or a dropped picture makes them wrong in a whole file.
-    """
-    match format_name(container):
-        case "mov":
-            entries = stream.index_entries
-            return len(entries) > 0 and entries[-1].pos + entries[-1].size > path.stat().st_size
-        case "mpegts":
-            return _ends_inside_transport_packet(path)
-        case "avi":
-            promised_s = float(stream.frames * (stream.time_base or 0))
-        case "matroska" | "flv":
-            promised_s = ((container.duration or 0) + min(container.start_time or 0, 0)) / av.time_base
-        case _:
-            return False
-    return promised_s > end_s + _DURATION_SLACK_S
+def oversize(width: int, height: int) -> str | None:
+    """Why pictures of this size are refused, if they are."""
+    if width * height <= MAX_PICTURE_PIXELS:
+        return None
+    return (
+        f"its pictures are {width}x{height}, and the limit is as many pixels as {'x'.join(map(str, MAX_PICTURE_SIZE))}"
+    )
 
 
 def _open(path: Path) -> InputContainer:
@@ -111,14 +91,6 @@ def main_stream(path: Path | str, container: InputContainer) -> VideoStream:
         raise RoadtellError(f"{path}: there is no decoder for its video codec")
     # Cameras store previews and rear views beside the front view, never larger than it.
     stream = max(streams, key=lambda stream: stream.cctx.width * stream.cctx.height)
-    check_picture_size(path, stream.cctx.width, stream.cctx.height)
+    if cause := oversize(stream.cctx.width, stream.cctx.height):
+        raise RoadtellError(f"{path}: {cause}")
     return stream
-
-
-def _ends_inside_transport_packet(path: Path) -> bool:
-    """Some cameras append a GPS log to a transport stream, so an odd size alone proves nothing."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        first = file.read(1)
-        file.seek(size - size % _TRANSPORT_PACKET_BYTES)
-        return first == file.read(1) == _TRANSPORT_SYNC

@@ -14,7 +14,6 @@ from av.video.frame import VideoFrame
 
 from roadtell.errors import RoadtellError
 from roadtell.storage.paths import locate
-from roadtell.video.container import check_picture_size
 from roadtell.video.decoder import Decoder, Packet
 from roadtell.video.pacing import Pace, SteeredClock
 from roadtell.video.sources import LoginError, Source
@@ -148,15 +147,14 @@ class Feed:
         self._clock.reconnect()
         try:
             for picture in decoder.pictures(packets=line.in_time(self._stopping)):
-                check_picture_size(source.name, picture.width, picture.height)
                 time_s = decoder.clock.time_s
                 if not self._is_recording:
                     time_s = self._clock.time_s(time_s if is_stamped else line.arrived_s, line.arrived_s)
                 self._offer(Arrival(picture, decoder.pixel_aspect, time_s, line.arrived_s))
             if self._stopping.is_set():
                 return
-            if not self._has_pictures:
-                raise RoadtellError(f"{source.name}: not one picture could be decoded")
+            if decoder.oversize or not self._has_pictures:
+                raise RoadtellError(f"{source.name}: {decoder.oversize or 'not one picture could be decoded'}")
             if not self._is_recording:
                 raise RoadtellError(f"{source.name}: the {'stream' if source.kind == 'stream' else 'camera'} stopped")
             if damage := decoder.damage(is_file=source.kind == "file", counts_pictures=not line.has_skipped):

@@ -15,7 +15,6 @@ from roadtell.arrays import Image
 from roadtell.errors import RoadtellError
 from roadtell.parallel import cores
 from roadtell.storage.paths import locate
-from roadtell.video.container import check_picture_size
 from roadtell.video.decoder import Decoder
 from roadtell.video.display import Display
 from roadtell.video.frame import Frame
@@ -57,32 +56,36 @@ class VideoReader:
         self._passes.close()
 
     def frames(
-        self, rate_hz: float | None = None, max_pixels: int | None = None, from_s: float = 0.0
+        self, rate_hz: float | None = None, max_pixels: int | None = None, from_s: float = 0.0, numbered: bool = False
     ) -> Iterator[Frame]:
-        """Every picture, or the first in each 1 / `rate_hz` seconds, shrunk to at most `max_pixels`.
+        """Every picture from `from_s` on, or the first in each 1 / `rate_hz` seconds, shrunk to at most `max_pixels`.
 
-        Each call starts afresh. It may leave out pictures before `from_s`, and then does not count them. Decoding runs
-        ahead on a thread of its own.
+        Each call starts afresh. Earlier pictures are counted only if these are to be `numbered`, which takes a pass
+        over their packets. Decoding runs ahead on a thread of its own.
         """
-        return self._passes.enter_context(closing(self._frames(rate_hz, max_pixels, from_s)))
+        return self._passes.enter_context(closing(self._frames(rate_hz, max_pixels, from_s, numbered)))
 
-    def _frames(self, rate_hz: float | None, max_pixels: int | None, from_s: float) -> Generator[Frame]:
+    def _frames(self, rate_hz: float | None, max_pixels: int | None, from_s: float, numbered: bool) -> Generator[Frame]:
         with closing(Decoder(self.path, self._threads)) as decoder:
-            frames = self._convert(decoder, rate_hz, max_pixels, from_s)
+            frames = self._convert(decoder, rate_hz, max_pixels, from_s, numbered)
             yield from prefetch(frames, self._queue_length) if cores() > 1 else frames
             self.duration_s, self.picture_count = decoder.clock.end_s, decoder.clock.index + 1
             self.damage = decoder.damage()
 
     def _convert(
-        self, decoder: Decoder, rate_hz: float | None, max_pixels: int | None, from_s: float
+        self, decoder: Decoder, rate_hz: float | None, max_pixels: int | None, from_s: float, numbered: bool
     ) -> Iterator[Frame]:
-        display = None
-        if from_s > _SEEK_BEYOND_S and decoder.can_leap_to(from_s):
+        display, packets, decoder.wanted_s = None, None, from_s
+        if from_s > _SEEK_BEYOND_S and not numbered and decoder.can_leap_to(from_s):
             display = _display(self.path, decoder, next(decoder.pictures(), None))
-            decoder.seek(decoder.clock.origin_s + from_s)
-        for picture in decoder.pictures(rate_hz):
+            # Files index keyframes by decoding time, so a seek can land a little late.
+            decoder.seek(decoder.clock.origin_s + from_s - _SEEK_BEYOND_S / 2)
+        elif from_s > _SEEK_BEYOND_S:
+            packets = decoder.skimmed()
+        for picture in decoder.pictures(rate_hz, packets):
             display = display or _display(self.path, decoder, picture)
-            yield Frame(decoder.clock.time_s, decoder.clock.index, _image(self.path, display, picture, max_pixels))
+            if decoder.clock.time_s >= from_s - _ROUNDING_S:
+                yield Frame(decoder.clock.time_s, decoder.clock.index, _image(self.path, display, picture, max_pixels))
 
 
 def pictures_at(
@@ -94,12 +97,14 @@ def pictures_at(
     """
     path = locate(path)
     with closing(Decoder(path, threads)) as decoder:
-        upcoming = ((decoder.clock.time_s, picture) for picture in decoder.pictures())
+        pictures = decoder.pictures(packets=None if decoder.is_indexed else decoder.skimmed())
+        upcoming = ((decoder.clock.time_s, picture) for picture in pictures)
         if (first := next(upcoming, None)) is None:
-            raise _no_picture(path)
+            raise _no_picture(path, decoder)
         picture_s, picture = first
         display, origin_s = _display(path, decoder, picture), decoder.clock.origin_s
         for time_s in sorted(set(times_s)):
+            decoder.wanted_s = time_s
             if decoder.is_indexed and time_s - picture_s > _SEEK_BEYOND_S:
                 upcoming = ((stamp_s - origin_s, found) for stamp_s, found in _seek(decoder, origin_s, time_s))
             while picture_s < time_s - _ROUNDING_S:
@@ -122,8 +127,7 @@ def _seek(decoder: Decoder, origin_s: float, time_s: float) -> Iterator[tuple[fl
 
 def _display(path: Path, decoder: Decoder, first: VideoFrame | None) -> Display:
     if first is None:
-        raise _no_picture(path)
-    check_picture_size(path, first.width, first.height)
+        raise _no_picture(path, decoder)
     return Display(first, decoder.pixel_aspect)
 
 
@@ -134,5 +138,5 @@ def _image(path: Path, display: Display, picture: VideoFrame, max_pixels: int | 
         raise RoadtellError(f"{path}: its pictures cannot be converted to BGR ({error.strerror})") from error
 
 
-def _no_picture(path: Path) -> RoadtellError:
-    return RoadtellError(f"{path}: not one picture could be decoded")
+def _no_picture(path: Path, decoder: Decoder) -> RoadtellError:
+    return RoadtellError(f"{path}: {decoder.oversize or 'not one picture could be decoded'}")
