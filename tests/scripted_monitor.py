@@ -138,7 +138,7 @@ class _Cabin:
     def __init__(self, script):
         self._script = script
 
-    def update(self, frame):
+    def update(self, frame, boxes=None, gps_mps=math.nan):
         self.judged_s = frame.time_s
         score = 0.9 if number_in(frame.image) in self._script.on_the_phone else 0.1
         return [Step(frame.time_s, np.array([1 - score, score]))]

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from tempfile import TemporaryDirectory
@@ -96,19 +96,23 @@ def analyze(
     """
     check_choice("camera", camera, ("auto", *get_args(Camera)))
     settings = Settings.of(camera, "road", traffic, road_model, cabin_model, activities, driver_side, detector)
-    named, options = [os.fspath(path) for path in listed(path_or_paths)], settings.options_by_camera
+    named = [os.fspath(path) for path in listed(path_or_paths)]
     if not (inputs := find_inputs(named)):
         raise UsageError("no videos were given")
     skipped = unwanted([item for item in inputs if item.root or camera == "auto"])
     wanted = [item for item in inputs if item.path not in skipped]
-    camera, default = _chosen_camera(camera, len(wanted), options["road"] | {"tracks": tracks}, options["cabin"])
+    implied = settings.implied_camera(tracks)
+    if camera == "auto" and implied and len(wanted) == 1:
+        camera = implied
+    if camera != "auto":
+        settings.refuse_options_beyond([camera], tracks)
     if cabin_offset_s is not None and not (math.isfinite(cabin_offset_s) and join and camera == "auto"):
         raise UsageError("--cabin-offset must be a number of seconds, and needs a road and a cabin video to be joined")
     wishes = Wishes.of(thresholds, verdicts, export, report and out is not None, blur, as_text(detector))
     if out is None:
         refuse_options("a call with no output folder", export=bool(wishes.exports), verdicts=bool(wishes.verdicts))
     crew = Crew.of(driver, vehicle, folders, drivers)
-    settings = replace(settings, camera=camera, default_camera=default)
+    settings = replace(settings, camera=camera, default_camera=(implied or "road") if camera == "auto" else camera)
     if tracks is not None:
         cameras = _told_for_tracks(wanted, settings) if len(wanted) > 1 else {}
         settings = replace(settings, cameras=cameras, given=GivenTracks(tracks))
@@ -143,22 +147,6 @@ def analyze(
             publisher.publish_quickly()
             raise
         return run.results()
-
-
-def _chosen_camera(
-    camera: Literal["auto", "road", "cabin"],
-    video_count: int,
-    road_options: Mapping[str, object],
-    cabin_options: Mapping[str, object],
-) -> tuple[Literal["auto", "road", "cabin"], Camera]:
-    """The camera of every video, or `auto`; and the one to take when nothing tells."""
-    for_road, for_cabin = any(road_options.values()), any(cabin_options.values())
-    if camera == "auto" and video_count == 1 and for_road != for_cabin:
-        camera = "road" if for_road else "cabin"
-    if camera == "auto":
-        return camera, "cabin" if for_cabin and not for_road else "road"
-    refuse_options(f"the {camera} camera", **(road_options if camera == "cabin" else cabin_options))
-    return camera, camera
 
 
 def _told_for_tracks(inputs: Sequence[Input], settings: Settings) -> dict[str, Camera]:

@@ -17,6 +17,7 @@ from roadtell.cabin.model import CabinModel
 from roadtell.cabin.places import Places
 from roadtell.cabin.seats import Seats, Side
 from roadtell.events.types import Unknown
+from roadtell.road.boxes import Boxes
 from roadtell.road.detection.detector import DEFAULT_DETECTOR, load_detector
 from roadtell.video.frame import Frame
 from roadtell.video.legibility import why_unreadable
@@ -74,7 +75,8 @@ class CabinMonitor:
         self.reason: str | None = None  # why the latest picture could not be judged
         self._seen_s = self.judged_s = self._stepped_s = -math.inf
 
-    def update(self, frame: Frame) -> list[Step]:
+    def update(self, frame: Frame, boxes: Boxes | None = None, gps_mps: float = math.nan) -> list[Step]:
+        """It is called as the road's monitor is, and has no use for `boxes` or the speed."""
         time_s = frame.time_s
         if MAX_GAP_S < time_s - self._seen_s < math.inf:
             self._unknown.mark(self._seen_s, time_s, NO_PICTURES)

@@ -126,10 +126,7 @@ def measure(
     reader, given = one.reader, given if monitor.camera == "road" else None
     with one.saving(monitor) as save:
         for frame in one.frames(monitor.rate_hz, monitor.pixels):
-            if monitor.camera == "road":
-                save(monitor.update(frame, given.at(frame.index) if given else None, one.gps_speed_mps(fixes)))
-            else:
-                save(monitor.update(frame))
+            save(monitor.update(frame, given.at(frame.index) if given else None, one.gps_speed_mps(fixes)))
         # Still inside the block, so that a failure here leaves no tables behind.
         doubts = given.doubts(reader.picture_count, reader.width, reader.height) if given else []
         return replace(one.result(monitor, doubts + notes), gps=fixes.source if fixes else None)

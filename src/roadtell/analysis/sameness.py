@@ -39,7 +39,7 @@ def start_of_next(tail: Sequence[Frame], duration_s: float, named_s: float, head
         shared = min(len(opening), len(views) - place)
         unlike = float(_unlikeness(views[place : place + shared], opening[:shared]).mean())
         # Pictures that were seen already are nearer to those than the next are, and the first is not like the last.
-        share = max(unlike - _NOISE, 0) / (changes[place : place + shared].mean() + 1e-3) + 1e-3 * unlike
+        share = max(unlike - _NOISE, 0) / (float(changes[place : place + shared].mean()) + 1e-3) + 1e-3 * unlike
         if share < least and unlike + _NOISE < _SAME_SHARE * _unlikeness(views[-1], opening[0]):
             best_s, least = tail[place].time_s, share
     if best_s is not None:

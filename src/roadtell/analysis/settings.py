@@ -1,7 +1,7 @@
 """What a run was asked to measure with, and digests that change when its measurements would."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Literal, Self, get_args
 from roadtell.analysis.cameras import Camera, CameraTeller
 from roadtell.analysis.given_tracks import GivenTracks
 from roadtell.analysis.scenes import Traffic
-from roadtell.arguments import StrPath, as_text, check_choice, listed
+from roadtell.arguments import StrPath, as_text, check_choice, listed, refuse_options
 from roadtell.cabin.described import NAME, DescribedModel
 from roadtell.cabin.loading import AnyCabinModel, load_cabin_model
 from roadtell.cabin.seats import Side
@@ -63,15 +63,35 @@ class Settings:
             detector=as_text(detector),
         )
 
-    @property
-    def options_by_camera(self) -> dict[Camera, dict[str, object]]:
+    def implied_camera(self, tracks: StrPath | None = None) -> Camera | None:
+        """The one that options were given for, if none were for the other."""
+        given = [camera for camera, own in self._options_by_camera(tracks).items() if any(own.values())]
+        return given[0] if len(given) == 1 else None
+
+    def refuse_options_beyond(self, cameras: Collection[Camera], tracks: StrPath | None = None) -> None:
+        for camera, own in self._options_by_camera(tracks).items():
+            if camera not in cameras:
+                refuse_options(f"the {' and '.join(cameras)} camera", **own)
+
+    def _options_by_camera(self, tracks: StrPath | None) -> dict[Camera, dict[str, object]]:
         """Those that mean nothing to the other camera, by their names on the command line."""
         of_cabin = {"activity": bool(self.activities), "driver_side": self.driver_side != "auto"}
-        return {"road": {"road_model": self.road_model}, "cabin": {"cabin_model": self.cabin_model, **of_cabin}}
+        of_road: dict[str, object] = {"road_model": self.road_model, "tracks": tracks}
+        return {"road": of_road, "cabin": {"cabin_model": self.cabin_model, **of_cabin}}
 
     def cabin(self, device: Device = "cpu") -> AnyCabinModel:
-        """Not kept, since a loaded network could not be sent to a worker."""
-        return load_cabin_model(self.cabin_model, self.activities, device)
+        """Read once, so that the digests and the scores are of one model even if its files are edited meanwhile."""
+        if device not in self._cabins:
+            self._cabins[device] = load_cabin_model(self.cabin_model, self.activities, device)
+        return self._cabins[device]
+
+    @cached_property
+    def _cabins(self) -> dict[Device, AnyCabinModel]:
+        return {}
+
+    def __getstate__(self) -> dict[str, object]:
+        """A loaded network cannot be sent to a worker."""
+        return {name: value for name, value in vars(self).items() if name != "_cabins"}
 
     def teller(self, device: Device = "cpu") -> CameraTeller:
         return CameraTeller(self.default_camera, self.detector, self.cabin(device).encoder)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 import numpy as np
 from av.video.frame import VideoFrame
@@ -19,14 +19,14 @@ from roadtell.analysis.steps import Step
 from roadtell.analysis.store.measurements import AnyMonitor
 from roadtell.analysis.trips.judging import moved
 from roadtell.analysis.unknown import MAX_GAP_S
-from roadtell.arguments import StrPath, check_choice, refuse_options
+from roadtell.arguments import StrPath, check_choice
 from roadtell.arrays import Image
 from roadtell.cabin.seats import Side
 from roadtell.errors import UsageError
 from roadtell.events.results import plain_event, rounded
 from roadtell.events.thresholds import Thresholds, read_thresholds
 from roadtell.events.types import Event
-from roadtell.runtime.device import choose_device
+from roadtell.runtime.device import Device, choose_device
 from roadtell.video.clock import slot
 from roadtell.video.container import MAX_PICTURE_PIXELS
 from roadtell.video.display import Display
@@ -68,11 +68,21 @@ class Monitor:
     ) -> None:
         check_choice("camera", camera, get_args(Camera))
         settings = Settings.of(camera, camera, traffic, road_model, cabin_model, activities, driver_side, detector)
-        refuse_options(f"the {camera} camera", **settings.options_by_camera["cabin" if camera == "road" else "road"])
+        settings.refuse_options_beyond([camera])
         if not isinstance(thresholds, Thresholds | None):
             thresholds = read_thresholds(Path(thresholds), {camera: known_labels(settings.usual_scores)[camera]})
-        self.camera, self.settings, self.limits = camera, settings, thresholds or Thresholds()
-        self._models = pipeline.load_models(settings, camera, choose_device(device))
+        self._load(camera, settings, thresholds or Thresholds(), choose_device(device))
+
+    @classmethod
+    def of_settings(cls, camera: Camera, settings: Settings, limits: Thresholds, device: Device) -> Self:
+        """For `watch`, which has checked them, and whose cameras share them."""
+        monitor = cls.__new__(cls)
+        monitor._load(camera, settings, limits, device)
+        return monitor
+
+    def _load(self, camera: Camera, settings: Settings, limits: Thresholds, device: Device) -> None:
+        self.camera, self.settings, self.limits = camera, settings, limits
+        self._models = pipeline.load_models(settings, camera, device)
         self.ongoing: list[Event] = []
         self.scores: dict[str, float] = {}
         self.reason: str | None = None
@@ -110,11 +120,7 @@ class Monitor:
         self._slot, self.looked_s = now, own_s
         self.frame = Frame(own_s, -1, self._display.image(image, measuring.pixels))
         speed_mps, over = math.nan if speed_mps is None else speed_mps, []
-        if measuring.camera == "road":
-            steps = measuring.update(self.frame, None, speed_mps)
-        else:
-            steps = measuring.update(self.frame)
-        for step in steps:
+        for step in measuring.update(self.frame, None, speed_mps):
             # To the millisecond, as saved steps are, so that a limit of time is met at the same step.
             step = _at(step, rounded(step.time_s))
             over += referee.update(step, speed_mps)

@@ -6,7 +6,7 @@ from typing import cast, get_args
 
 from roadtell.analysis.cameras import TELLING_PIXELS, Camera, CameraTeller, named_camera
 from roadtell.analysis.settings import Settings
-from roadtell.arguments import check_choice, refuse_options
+from roadtell.arguments import check_choice
 from roadtell.arrays import Image
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.runtime.device import Device
@@ -21,7 +21,6 @@ logger = logging.getLogger(__name__)
 def cameras_of(feeds: Sequence[Feed], asked: str, settings: Settings, device: Device) -> list[Camera]:
     """`asked` is auto, or a camera for each with commas between."""
     readers = {feed: VideoReader(feed.source.address) for feed in feeds if feed.source.kind == "file"}
-    options = settings.options_by_camera
     if asked != "auto":
         names = [name.strip() for name in asked.split(",")]
         for name in names:
@@ -29,8 +28,8 @@ def cameras_of(feeds: Sequence[Feed], asked: str, settings: Settings, device: De
         if not len(names) == len({*names}) == len(feeds):
             raise UsageError("--camera must name a different camera for each source, as in road,cabin")
         cameras = cast(list[Camera], names)
-    elif len(feeds) == 1 and len(wanted := [name for name, own in options.items() if any(own.values())]) == 1:
-        cameras = wanted
+    elif len(feeds) == 1 and (implied := settings.implied_camera()):
+        cameras = [implied]
     else:
         teller = settings.teller(device)
         cameras = [teller(readers[feed]) if feed in readers else _by_looking(feed, teller) for feed in feeds]
@@ -38,8 +37,7 @@ def cameras_of(feeds: Sequence[Feed], asked: str, settings: Settings, device: De
             raise UsageError(
                 f"both sources seem to show the {cameras[0]}; say which is which, as in --camera road,cabin"
             )
-    for other in options.keys() - cameras:
-        refuse_options(f"the {cameras[0]} camera", **options[other])
+    settings.refuse_options_beyond(cameras)
     return cameras
 
 

@@ -12,7 +12,6 @@ from datetime import datetime
 from pathlib import Path
 from queue import Empty, SimpleQueue
 
-from roadtell.analysis.cameras import Camera
 from roadtell.analysis.review.choices import known_labels
 from roadtell.analysis.review.exhibit_maker import AROUND_S
 from roadtell.analysis.review.publishing import Wishes
@@ -85,9 +84,11 @@ def watch(
     elif is_remote(save):
         raise UsageError("--save needs a folder on this machine")
     settings = Settings.of("auto", "road", traffic, road_model, cabin_model, activities, driver_side, detector)
-    limits = (
-        Thresholds() if thresholds is None else read_thresholds(Path(thresholds), known_labels(settings.usual_scores))
-    )
+    wishes, limits = None, Thresholds()
+    if save is not None:  # then the folder has the last word on thresholds
+        wishes = replace(Wishes.of(thresholds, (), (), True, blur, as_text(detector)), films_info=False)
+    elif thresholds is not None:
+        limits = read_thresholds(Path(thresholds), known_labels(settings.usual_scores))
     chosen, feeds = choose_device(device), [Feed(Source.of(source), retry_s) for source in sources]
 
     with ExitStack() as stack:
@@ -95,13 +96,14 @@ def watch(
             stack.callback(feed.close)
         view = stack.enter_context(serving(port or 0)) if show or port is not None else None
         cameras, saver = cameras_of(feeds, camera, settings, chosen), None
-        if save is not None:
-            wishes = replace(Wishes.of(thresholds, (), (), True, blur, as_text(detector)), films_info=False)
+        if save is not None and wishes:
             crew, budget_bytes = Crew.of(driver, vehicle, None, None), 1e6 * (budget_mb or BUDGET_MB)
             saver = Saver(locate(save), wishes, settings.usual_scores, crew, budget_bytes)
             stack.callback(saver.close)
             limits = saver.limits
-        monitors = [_monitor(settings, one, limits, chosen) for one in cameras]
+        monitors = [Monitor.of_settings(one, settings, limits, chosen) for one in cameras]
+        for monitor in monitors:
+            monitor.warm_up()
         lookouts = _keep_watch(feeds, monitors, saver, view, tell, updates, stopping or threading.Event())
     errors = [one.error or one.feed.error for one in lookouts]
     for error in errors:
@@ -111,14 +113,6 @@ def watch(
         one.recorder and one.recorder.has_failed for one in lookouts
     )
     return Watched({one.monitor.camera: one.tally for one in lookouts}, is_saved and not any(errors))
-
-
-def _monitor(settings: Settings, camera: Camera, limits: Thresholds, device: str) -> Monitor:
-    names = ("road_model",) if camera == "road" else ("cabin_model", "activities", "driver_side")
-    options = {name: getattr(settings, name) for name in (*names, "traffic", "detector")}
-    monitor = Monitor(camera, thresholds=limits, device=device, **options)
-    monitor.warm_up()
-    return monitor
 
 
 def _keep_watch(
