@@ -15,7 +15,9 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import av
 import cv2
+import numpy as np
 import psutil
 import pytest
 
@@ -23,6 +25,8 @@ import roadtell
 from footage import cut_off, encode, numbered
 from roadtell.cli import main
 from roadtell.live.watching import watch
+from roadtell.video.pacing import Pace
+from roadtell.video.reader import VideoReader
 from servers import PASSWORD, free_port, rtsp_camera, wait_until
 
 PROGRAM = """
@@ -101,7 +105,7 @@ def test_a_watch_that_falls_behind_drops_frames_and_says_so_and_its_delay_stays(
     if slow == "models":
         script.takes_s = 0.3
     else:
-        monkeypatch.setattr("roadtell.video.feed.check_picture_size", lambda *_: time.sleep(0.1))
+        monkeypatch.setattr("roadtell.video.losses.Losses.see_picture", lambda _: time.sleep(0.1))
     tally = watch([encode("road.mp4", 120)], print).tallies["road"]  # with none dropped, the last would be 8 s late
     assert 10 < tally.dropped <= 41 - tally.delays.total() and tally.delay_s(1) < 2.5
     assert "to keep up" in caplog.text
@@ -272,3 +276,40 @@ def test_the_live_view_shows_boxes_scores_and_events_to_who_has_its_address(scri
         assert "<b>road.mp4" in page.inner_text("#cameras h2") and "0.90" in page.inner_text(".scores")
         assert page.evaluate("document.querySelector('img').naturalWidth") == 160
     assert page.wait_for_selector(".trouble").inner_text() == "Not live"
+
+
+def test_a_frozen_picture_is_reported_and_ends_events_until_it_moves_again(script, monkeypatch, caplog):
+    monkeypatch.setattr("roadtell.live.lookout._FROZEN_S", 0.3)
+    script.road, script.dark = [(range(1024), "cutting", 0.9)], ()
+    with av.open("a.mkv", "w") as video:
+        stream = video.add_stream("mjpeg", 10, width=160, height=96, pix_fmt="yuvj420p", options={"qmax": "2"})
+        for number in [*range(6), *[6] * 18, *range(7, 12)]:
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(numbered(number), "bgr24")))
+    monkeypatch.setattr("roadtell.video.feed._CATCHING_UP", 10)
+    os.mkfifo("pipe")
+    threading.Thread(target=Path("pipe").write_bytes, args=[Path("a.mkv").read_bytes()], daemon=True).start()
+    assert watch(["pipe"], (lines := []).append, camera="road").ok
+    assert [line["state"] for line in lines] == ["start", "end"] * 2 and lines[1]["end_s"] < 1 < 2.3 < lines[2][
+        "start_s"
+    ]
+    assert caplog.text.count("its picture is frozen") == 1 and "is being judged again" in caplog.text
+
+
+def test_a_watch_that_blurs_saves_nothing_sharp(script, monkeypatch):
+    def striped(*arguments):
+        image = numbered(*arguments)
+        image[48:68, :44:2], image[48:68, 1:44:2] = 255, 0
+        return image
+
+    def sharpness(path):
+        return max(
+            np.abs(np.diff(one.image[50:66, 4:40].astype(int), axis=1)).mean() for one in VideoReader(path).frames()
+        )
+
+    monkeypatch.setattr("footage.numbered", striped)
+    monkeypatch.setattr("roadtell.video.feed.Pace", lambda speed, interval_s: Pace(20, interval_s))
+    script.on_the_phone = range(1024)  # the cabin needs no detector, and the process that saves has no script
+    assert watch([video := encode("cabin.mp4", 150)], print, save="out", blur=True).ok
+    (clip,), (picture,) = Path("out").rglob("*.mp4"), Path("out").rglob("*.jpg")
+    assert sharpness(video) > 200 and sharpness(clip) < 30 and Path("out/blurred.txt").exists()
+    assert np.abs(np.diff(cv2.imread(picture)[50:66, 4:40].astype(int), axis=1)).mean() < 30

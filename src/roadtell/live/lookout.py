@@ -16,11 +16,13 @@ from roadtell.live.recorder import Recorder
 from roadtell.report import wording
 from roadtell.video.clock import slot
 from roadtell.video.feed import Arrival, Feed
+from roadtell.video.stillness import Stillness
 
 logger = logging.getLogger(__name__)
 
-STALLED = "no pictures are coming"
+STALLED, FROZEN = "no pictures are coming", "its picture is frozen"
 _MAX_WAIT_S = 0.3  # of a picture for the models; with their own time, it is scored within half a second
+_FROZEN_S = 10.0  # a sensor's noise alters even a still scene sooner, at the latest with a keyframe
 _STALL_S, _COVERED_S, _DROPS_EVERY_S = 2.0, 1.0, 10.0
 
 
@@ -54,7 +56,7 @@ class Lookout(threading.Thread):
         self.error: Exception | None = None
         self._title = f"{feed.source.name} ({monitor.camera})"
         self._steady_s, self._drops_due_s, self._doubts = 0.0, -math.inf, set[str]()
-        self._drops_told = 0
+        self._drops_told, self._stillness = 0, Stillness()
         self._counted_s = self._before_last_s = 0.0  # of what was dropped: counted, and from before the last picture
 
     def run(self) -> None:
@@ -70,15 +72,28 @@ class Lookout(threading.Thread):
         while not self.stopping.is_set():
             has_ended = self.feed.has_ended
             if arrival := self.feed.take(0.1):
-                self._look_at(arrival)
+                if not self._is_frozen(arrival):
+                    self._look_at(arrival)
+                elif self.trouble != FROZEN:
+                    self._stall(FROZEN)
                 heard_s = time.monotonic()
             elif has_ended:
                 return
             elif time.monotonic() - heard_s > _STALL_S and self.feed.source.kind != "file":
-                self.trouble, heard_s = STALLED, math.inf
-                logger.warning("%s has stalled: %s", self._title, STALLED)
-                self._pause()
+                heard_s = math.inf
+                self._stall(STALLED)
             self._report_drops()
+
+    def _is_frozen(self, arrival: Arrival) -> bool:
+        """A camera that has hung, or a recorder that has lost it, goes on sending its last picture."""
+        if self.feed.source.kind == "file":  # it is judged as `analyze` judges it
+            return False
+        return self._stillness.lasted_s(arrival.picture, arrival.time_s) >= _FROZEN_S and self.monitor.reason is None
+
+    def _stall(self, cause: str) -> None:
+        self.trouble = cause
+        logger.warning("%s has stalled: %s", self._title, cause)
+        self._pause()
 
     def _look_at(self, arrival: Arrival) -> None:
         monitor, looked_s = self.monitor, self.monitor.looked_s
@@ -124,7 +139,7 @@ class Lookout(threading.Thread):
         reason, lasted_s = self.monitor.reason, self.time_s - self._steady_s
         if reason == self.trouble:
             self._steady_s = self.time_s
-        elif lasted_s >= (_COVERED_S if reason else MIN_READABLE_S) or self.trouble == STALLED:
+        elif lasted_s >= (_COVERED_S if reason else MIN_READABLE_S) or self.trouble in (STALLED, FROZEN):
             self.trouble, self._steady_s = reason, self.time_s
             if reason:
                 logger.warning("%s cannot be judged: %s", self._title, reason)
