@@ -63,10 +63,12 @@ def held_folder(path: Path, subfolders: Iterable[str] = ()) -> Iterator[None]:
     """Check that a folder can be written, and hold it against other runs."""
     with ExitStack() as stack:
         try:
-            for folder in (path, *(path / name for name in subfolders)):
-                folder.mkdir(parents=True, exist_ok=True)
-                tempfile.TemporaryFile(dir=folder).close()
+            path.mkdir(parents=True, exist_ok=True)
+            # First, so that a run which is turned away leaves nothing in the folder of the one that has it.
             stack.enter_context(FileLock(path / ".lock", timeout=0))
+            for folder in (path, *(path / name for name in subfolders)):
+                folder.mkdir(exist_ok=True)
+                tempfile.TemporaryFile(dir=folder).close()
         except Timeout:
             raise UsageError(f"{path}: another run is writing to this folder") from None
         except OSError as error:
