@@ -1,9 +1,12 @@
 """Which vehicles an event's score depends on, from the saved steps and no pictures."""
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 from roadtell.analysis.settings import road_model_digest
 from roadtell.analysis.steps import Step
@@ -13,12 +16,19 @@ from roadtell.arrays import Floats
 from roadtell.errors import RoadtellError
 from roadtell.events.blame import influences
 from roadtell.events.types import Event, Influence
-from roadtell.road.behaviour.agents import AgentsMemory
+from roadtell.parallel import cores
 from roadtell.road.behaviour.clock import StepClock
 from roadtell.road.behaviour.models import VehicleModel, load_model
 from roadtell.road.scene import EGO_ID, Scene
 
 logger = logging.getLogger(__name__)
+
+
+class _Peak(NamedTuple):
+    events: list[Event]  # that peak at this step
+    scene: Scene
+    scores: Floats
+    without: Callable[[list[int]], Floats]
 
 
 class Explainer:
@@ -34,7 +44,10 @@ class Explainer:
         wanted = [one for one in events if one.id not in known and one.label in record.scored.labels]
         if wanted and (model := self._model(record)):
             saved = read_steps(entry.steps_path(folder), end_s=max(one.peak_s for one in wanted) + 1e-3)
-            known |= _rankings(saved, wanted, model)
+            # Nearly all of the time goes on the network, which has one thread and lets the others run.
+            with ThreadPoolExecutor(cores(), thread_name_prefix="roadtell-rank") as pool:
+                for rankings in pool.map(partial(_rankings, model.labels), _peaks(saved, wanted, model), buffersize=64):
+                    known |= rankings
         return [replace(one, influences=known.get(one.id, [])) for one in events]
 
     def _model(self, record: Record) -> VehicleModel | None:
@@ -51,9 +64,7 @@ class Explainer:
         return self._models[key]
 
 
-def _rankings(
-    steps: Iterable[Step], events: Sequence[Event], model: VehicleModel
-) -> Iterator[tuple[str | None, list[Influence]]]:
+def _peaks(steps: Iterable[Step], events: Sequence[Event], model: VehicleModel) -> Iterator[_Peak]:
     """The model's memory is taken through the steps as it was when they were scored."""
     assert model.memory is not None
     due, clock, memory = sorted(events, key=lambda one: -one.peak_s), StepClock(), model.memory()
@@ -65,17 +76,24 @@ def _rankings(
             continue
         for _ in range(max(repeats, 1)):
             (memory.see if due[-1].peak_s - step.time_s <= memory.reach_s else memory.pass_over)(step.scene)
+        now = []
         while due and due[-1].peak_s <= step.time_s:
-            event = due.pop()
-            yield event.id, _ranking(event, step.scene, step.vehicle_scores.values, memory, model.labels)
+            now.append(due.pop())
+        if now:
+            scores = step.vehicle_scores.values
+            yield _Peak(now, step.scene, scores, memory.without(step.scene, scores))
 
 
-def _ranking(
-    event: Event, scene: Scene, scores: Floats, memory: AgentsMemory, labels: Sequence[str]
-) -> list[Influence]:
-    track = EGO_ID if event.agent is None or event.agent.id is None else event.agent.id
-    if track not in scene.ids:  # its peak lay just before this file
-        return []
-    row = scene.ids.tolist().index(track)
-    without, column = memory.without(scene, scores), labels.index(event.label)
-    return influences(scene, float(scores[row, column]), lambda other: without([other])[row, column])
+def _rankings(labels: Sequence[str], peak: _Peak) -> dict[str | None, list[Influence]]:
+    """Events of one step, such as a cut-in and its lane change, share the passes of the network."""
+    events, scene, scores, without = peak
+    without_one, ids = cache(lambda other: without([other])), scene.ids.tolist()
+
+    def ranking(event: Event) -> list[Influence]:
+        track = EGO_ID if event.agent is None or event.agent.id is None else event.agent.id
+        if track not in ids:  # its peak lay just before this file
+            return []
+        cell = ids.index(track), labels.index(event.label)
+        return influences(scene, float(scores[cell]), lambda other: without_one(other)[cell])
+
+    return {event.id: ranking(event) for event in events}
