@@ -16,6 +16,7 @@ import roadtell
 from cards import blackvue
 from roadtell.cabin.encoder import fitted
 from roadtell.cabin.networks import load_cabin_network, normalized
+from roadtell.datasets.feature_folder import read_feature_folder, read_index
 from roadtell.nn.a2stnet_folded import FoldedA2STNet
 
 FORMAT_1 = Path(__file__).parent / "stored" / "format_1"
@@ -72,6 +73,9 @@ def test_a_stored_output_folder_is_judged_again_from_its_steps_with_its_clips_gp
     assert [(one.id, one.agent, one.position) for one in again.events] == [
         (one.id, one.agent, one.position) for one in stored.events
     ]
+    assert [[one.agent for one in event.influences] for event in again.events] == [
+        [one.agent for one in event.influences] for event in stored.events
+    ]
     data = page_data(folder)
     assert sum(bool(one["exhibit"]["clip"]) for one in data["events"]) == 1
     assert {one["event"]: one["verdict"] for one in data["verdicts"]} == dict(
@@ -91,3 +95,33 @@ def test_a_folder_from_before_steps_were_saved_keeps_its_events_and_pictures_unt
     assert all(one["exhibit"]["picture"].startswith("data:") for one in page_data(folder)["events"])
     os.utime(video, (0, 0))
     assert roadtell.analyze(video, "same").events == roadtell.read_results("same/events.json").events
+
+
+def test_stored_features_open_whole_with_their_rate_and_the_time_of_each_step():
+    stored, features = json.loads((FORMAT_1 / "features/features.json").read_text()), FORMAT_1 / "features"
+    assert {"format": 1, **asdict(read_index(features))} == stored and stored["step_s"] == pytest.approx(8 / 30)
+    videos = read_feature_folder(features).videos
+    assert [video.name for video in videos] == [*"abc"]
+    for video in videos:
+        assert len(video.times_s) == len(video.truth) == len(np.load(video.streams[0])) > 0
+        assert np.diff(video.times_s) == pytest.approx(stored["step_s"], abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("folder", "file", "open_it"),
+    [
+        ("colar", "config.json", roadtell.load_model),
+        ("a2stnet", "config.json", roadtell.load_model),
+        ("features", "features.json", lambda folder: roadtell.evaluate(FORMAT_1 / "colar", folder)),
+        ("results", "events.json", roadtell.rebuild),
+        ("results", "steps/20260314_081500_NF.json", roadtell.rebuild),
+        ("results", "verdicts.json", roadtell.rebuild),
+    ],
+)
+def test_a_newer_format_is_refused_by_name_and_left_as_it_is(tmp_path, folder, file, open_it):
+    copy = Path(shutil.copytree(FORMAT_1 / folder, tmp_path / folder))
+    (copy / file).write_text(json.dumps(json.loads((copy / file).read_text()) | {"format": 2}))
+    before = {path: path.read_bytes() for path in copy.rglob("[!.]*.*")}
+    with pytest.raises(roadtell.RoadtellError, match=rf"{Path(file).name}: .*format 2.*format 1"):
+        open_it(copy)
+    assert {path: path.read_bytes() for path in copy.rglob("[!.]*.*")} == before
