@@ -15,9 +15,11 @@ import cv2
 import pytest
 
 import roadtell
+from damage import encode_as
 from footage import encode, numbered
 from roadtell.gps.embedded import read_embedded
 from roadtell.live.watching import watch
+from roadtell.video.reader import VideoReader
 
 _UNDER_A_CAP = """
 import json, resource, sys, psutil
@@ -61,6 +63,13 @@ def test_pictures_past_the_limit_are_refused_under_a_memory_cap_wherever_they_be
     assert counts == pytest.approx([0, 0, 192, 192], abs=3), messages
     assert all("and the limit is as many pixels as 8192x4320" in message for message in messages), messages
     assert "reading stopped after 6." in messages[2] and "11008x11008" in messages[2]
+
+
+def test_the_limit_is_named_even_by_a_decoder_that_forgets_the_size(tmp_path):
+    content = encode_as(path := tmp_path / "a.avi", "mjpeg", 3).read_bytes()
+    path.write_bytes(content.replace(struct.pack(">BHH", 8, 96, 160), struct.pack(">BHH", 8, 9000, 9000)))
+    with pytest.raises(roadtell.RoadtellError, match="8192x4320"):
+        VideoReader(path)
 
 
 class Canaries:

@@ -14,6 +14,7 @@ from roadtell.storage.paths import is_remote
 
 MAX_PICTURE_SIZE = (8192, 4320)
 MAX_PICTURE_PIXELS = MAX_PICTURE_SIZE[0] * MAX_PICTURE_SIZE[1]
+SIZE_LIMIT = f"the limit is as many pixels as {MAX_PICTURE_SIZE[0]}x{MAX_PICTURE_SIZE[1]}"
 # The decoder refuses before it allocates. It counts a picture with its padding, hence the tenth.
 DECODER_OPTIONS = {"max_pixels": str(MAX_PICTURE_PIXELS * 11 // 10)}
 
@@ -53,11 +54,7 @@ def format_name(container: InputContainer) -> str:
 
 def oversize(width: int, height: int) -> str | None:
     """Why pictures of this size are refused, if they are."""
-    if width * height <= MAX_PICTURE_PIXELS:
-        return None
-    return (
-        f"its pictures are {width}x{height}, and the limit is as many pixels as {'x'.join(map(str, MAX_PICTURE_SIZE))}"
-    )
+    return f"its pictures are {width}x{height}, and {SIZE_LIMIT}" if width * height > MAX_PICTURE_PIXELS else None
 
 
 def _open(path: Path) -> InputContainer:

@@ -15,7 +15,7 @@ from av.video.stream import VideoStream
 
 from roadtell.parallel import cores
 from roadtell.video.clock import Clock, slot
-from roadtell.video.container import DECODER_OPTIONS, format_name, open_video, oversize, stated_duration_s
+from roadtell.video.container import DECODER_OPTIONS, SIZE_LIMIT, format_name, open_video, oversize, stated_duration_s
 from roadtell.video.ending import is_cut_off
 from roadtell.video.losses import Losses
 
@@ -154,6 +154,10 @@ class Decoder:
         if is_file and is_cut_off(self._path, self._container, self._stream, *reached):
             return f"the file is cut off after {self.clock.end_s:.1f} s"
         return self._losses.summary(self._path if is_file else None, not self._has_leapt) if counts_pictures else None
+
+    def why_no_picture(self) -> str:
+        """Some decoders forget a size that they refuse."""
+        return self.oversize or f"not one picture could be decoded; they are damaged or too large ({SIZE_LIMIT})"
 
     def _follows_another_in_its_slot(self, stamp_s: float, others_s: deque[float], rate_hz: float) -> bool:
         if self.clock.index < 0:  # slots are counted from the first picture, which has yet to come out

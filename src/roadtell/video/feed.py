@@ -154,7 +154,7 @@ class Feed:
             if self._stopping.is_set():
                 return
             if decoder.oversize or not self._has_pictures:
-                raise RoadtellError(f"{source.name}: {decoder.oversize or 'not one picture could be decoded'}")
+                raise RoadtellError(f"{source.name}: {decoder.why_no_picture()}")
             if not self._is_recording:
                 raise RoadtellError(f"{source.name}: the {'stream' if source.kind == 'stream' else 'camera'} stopped")
             if damage := decoder.damage(is_file=source.kind == "file", counts_pictures=not line.has_skipped):

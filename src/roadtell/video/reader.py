@@ -139,4 +139,4 @@ def _image(path: Path, display: Display, picture: VideoFrame, max_pixels: int | 
 
 
 def _no_picture(path: Path, decoder: Decoder) -> RoadtellError:
-    return RoadtellError(f"{path}: {decoder.oversize or 'not one picture could be decoded'}")
+    return RoadtellError(f"{path}: {decoder.why_no_picture()}")
