@@ -49,6 +49,9 @@ def named(tmp_path):
         "folder,vehicle,driver,from,to\nvan1,V1,,,\n,V1,D1,2026-03-04 08:00,2026-03-04 09:00\n,V2,No,2026-03-04,",
         "driver,vehicle,from,to\nD1,V1,2026-03-01,2026-03-04\nNo,V1,2026-03-05,",
         "driver,vehicle,from,to\nD1,V1,4.3.2026,4.3.2026\nNo,V1,3.4.2026,",
+        "driver,vehicle,from,to\nD1,V1,2026-03-01,9999-12-31",
+        "Driver,Vehicle,Start date,End date\nD1,V1,2026-03-01,2026-03-04\nNo,V1,2026-03-05,2026-03-09",
+        "Date,Driver,Vehicle\n2026-03-03,No,V1\n2026-03-04,D1,V1\n2026-03-05,No,V1",
         "driver,vehicle,from,to\nD1,V1,04/03/2026,14/03/2026",
         "driver,vehicle,from,to\nD1,V1,3/4/26 8:00 AM,3/14/26 5:00 PM",
         'driver,vehicle,from,to\nD1,V1,4 Mar 2026,"March 4, 2026"\nNo,V1,2026/04/03,',
@@ -66,6 +69,7 @@ def test_a_table_names_by_path_or_by_time_however_it_was_saved(named, table):
         ("driver,from\nD1,46085", "line 2: '46085' is no date"),
         ("driver,from,to\nD1,2026-03-04,2026-03-01", "line 2: it ends before it starts"),
         ("driver,path\nD1,", "line 2: it does not say which videos"),
+        ("driver,start date,start time\nD1,2026-03-04,9:00", "line 1: two columns could be 'from'"),
         ("who,where\nD1,van1", "no header found"),
     ],
 )
@@ -76,6 +80,10 @@ def test_a_table_that_is_unclear_says_why(named, table, message):
 
 def test_a_path_fits_however_its_accents_and_spaces_are_spelt(named):
     assert named("path,driver\nk\u00f6rning\u00a07,D1", "/cards/Ko\u0308rning 7/a.mp4") == ("D1", None)
+
+
+def test_a_name_is_one_name_however_its_accents_and_spaces_are_spelt(named):
+    assert named("path,driver\nvan1,Jose\u0301\u00a0 Diaz") == ("Jos\u00e9 Diaz", None)
 
 
 def test_a_table_that_fits_nothing_is_pointed_out(script, caplog):

@@ -155,7 +155,7 @@ def test_verdicts_are_gathered_and_outlive_a_file_that_is_saved_over_them():
         "dismissed",
     ]
     Path("out/verdicts.json").write_text("{")
-    with pytest.raises(UsageError, match="not the verdicts of a report"):
+    with pytest.raises(UsageError, match="not JSON"):
         roadtell.rebuild("out")
     assert Path("out/verdicts.json").read_text() == "{"
 

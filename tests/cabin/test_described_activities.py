@@ -127,7 +127,7 @@ def test_a_file_sets_every_key(tmp_path, encoding):
         ("[[activity]]\nlabel='a'\nlike='b'\nthreshold=50", "at most 1"),
         ("[[activity]]\nlabel='a'\nlike='b'\nneutral=[2, 1]", "the least and the most"),
         pytest.param("a = " + "[" * 5000, "not TOML", id="nested"),
-        pytest.param("#" * 200_000, "over 100 kB", id="large"),
+        pytest.param("#" * 200_000, "at most 100 kB", id="large"),
     ],
 )
 def test_a_bad_file_is_named_with_its_fault(tmp_path, text, message):

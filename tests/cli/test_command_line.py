@@ -32,7 +32,7 @@ def test_results_go_to_stdout_and_messages_to_stderr(script, capsys):
         (["--device", "cuda"], "there is no GPU to use"),
         (["--traffic", "middle"], "auto, right, left"),
         (["--export", "vtt,coco"], "cvat, openlabel, mot, vtt, mp4"),
-        (["--thresholds", "t.toml"], "t.toml: No such file"),
+        (["--thresholds", "t.toml"], "t.toml: no such file"),
         (["--verdicts", "v.json"], "v.json: no such file"),
         (["--drivers", "d.csv"], "d.csv: no such file"),
         (["b.mp4", "--tracks", "t.csv"], "exactly one video"),

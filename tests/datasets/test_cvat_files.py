@@ -125,6 +125,11 @@ def test_labels_for_a_larger_copy_are_scaled_with_a_warning(folder, caplog):
     assert "made for 320x192" in caplog.text
 
 
+def test_what_cannot_be_used_of_a_box_is_counted(folder):
+    annotation = read(folder, export(track("car", box(0, values={"Lane Change": "yes"}), box(70, values=ON))))
+    assert annotation.problems == {"checkboxes that are neither true nor false": 1, "boxes out of range": 1}
+
+
 def test_two_exports_of_the_same_frames_are_refused(folder):
     zipped(folder / "older.zip", export())
     with pytest.raises(RoadtellError, match=r"labels.xml and .*older.zip both label"):
@@ -142,6 +147,7 @@ FAULTS = {
     "made from images": export(changing_lane(0, 1)).replace("interpolation", "annotation"),
     "no mutable checkbox": export(track("car", box(0))).replace(">True<", ">False<"),
     "lacks a number": export(track("car", box(0, float("nan")))),
+    "frame 0 has a negative width": export(track("car", box(0))).replace('xbr="26.00"', 'xbr="2"'),
     "two boxes in one frame": export(track("car", box(0), box(0))),
     "damaged": export(changing_lane(0, 9))[:-50],
     "DTD": export(name="&e9;").replace("<annotations>", f'<!DOCTYPE a [<!ENTITY e0 "x">{ENTITIES}]><annotations>'),

@@ -111,6 +111,7 @@ def test_without_val_whole_drives_are_set_aside_from_train(listed):
         ({"train": "a"}, "list of video names"),
         (["a"], "JSON object"),
         ("{'train': []}", "not JSON"),
+        ('{"train": ["a"], "train": ["b"]}', "'train' is given twice"),
         pytest.param("[" * 100_000, "not JSON", id="deep"),
     ],
 )

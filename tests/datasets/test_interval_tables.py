@@ -154,7 +154,7 @@ def test_a_bad_table_is_refused_with_the_place_and_the_cause(read, text, message
         read(text)
 
 
-@pytest.mark.parametrize("limit", ["folders.MAX_TEXT_BYTES", "interval_rows.MAX_ROWS", "intervals.MAX_LABELS"])
+@pytest.mark.parametrize("limit", ["tables.MAX_TEXT_BYTES", "interval_rows.MAX_ROWS", "intervals.MAX_LABELS"])
 def test_a_table_past_a_limit_is_refused(read, monkeypatch, limit):
     monkeypatch.setattr(f"roadtell.datasets.{limit}", 1)
     with pytest.raises(RoadtellError, match=r"t\.csv.*(at most|more than 1|1 to 1)"):

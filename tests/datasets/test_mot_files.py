@@ -81,7 +81,7 @@ def test_a_file_that_counts_from_zero_is_taken_so_with_a_warning(read, caplog):
         ("1,-1,10,20,30,40\n", "line 1: .*run a tracker"),
         ("frame,id,cx,cy,w,h\n" + PLAIN, "line 1: .*no column for left, top"),
         ("1,7,0.1,0.2,0.3,0.4\n", "in pixels"),
-        ("".join(f"1,{track},5,5,9,9\n" for track in range(300)), f"300 boxes.*{MAX_BOXES_PER_PICTURE}"),
+        ("".join(f"1,{track},5,5,9,9\n" for track in range(300)), f"line 257.*{MAX_BOXES_PER_PICTURE}"),
     ],
     ids=lambda value: repr(value[-20:]),
 )
@@ -91,7 +91,7 @@ def test_a_bad_file_is_refused_with_the_place_and_the_cause(read, text, message)
 
 
 def test_missing_and_oversized_files_are_refused(read, tmp_path, monkeypatch):
-    with pytest.raises(RoadtellError, match=r"nothing\.csv: No such file"):
+    with pytest.raises(RoadtellError, match=r"nothing\.csv: no such file"):
         read_mot(tmp_path / "nothing.csv")
     monkeypatch.setattr("roadtell.datasets.mot.MAX_FILE_BYTES", 10)
     with pytest.raises(RoadtellError, match="at most"):

@@ -70,3 +70,8 @@ def test_a_cut_in_that_pulls_away_is_forgiven_unless_it_was_very_close(headway_s
     evidence = {"gap_m": 11, "headway_s": headway_s, "closing_mps": closing_mps}
     assert severity("cutting", evidence, True, SeverityLimits()) == expected
     assert severity("cutting", evidence | {"clearance_m": 1}, True, SeverityLimits()) == expected  # it is on its way in
+
+
+def test_the_users_own_values_are_not_rounded(read):
+    thresholds = read("[road]\ncutting = 0.00001\nweaving = 0.123456")
+    assert read(as_toml(thresholds, {})) == thresholds

@@ -1,6 +1,7 @@
 import time
 from datetime import datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from gps_logs import (
@@ -20,7 +21,9 @@ from gps_logs import (
 )
 
 from roadtell.gps import shelf
+from roadtell.gps.embedded import Embedded
 from roadtell.gps.finder import GpsFinder
+from roadtell.gps.nmea import parse_nmea
 from roadtell.video.names import start_time
 
 STEM = Path(VIDEO).stem
@@ -204,6 +207,28 @@ def test_the_stamp_follows_the_sources_that_may_apply(tmp_path, monkeypatch):
     stamps.append(stamp_after({}))
     (tmp_path / "a" / f"{STEM}.gpx").unlink()
     assert len({*stamps, stamp_after({})}) == 8
+
+
+@pytest.mark.parametrize("is_inside", [True, False])
+def test_exiftool_runs_again_only_if_the_video_changed_or_its_log_went(tmp_path, monkeypatch, is_inside):
+    runs, inside = [], Embedded(parse_nmea(nmea(MINUTE).encode()), False) if is_inside else None
+    monkeypatch.setattr("shutil.which", lambda name: name)
+    monkeypatch.setattr("roadtell.gps.finder.read_embedded", lambda *_: runs.append(1) or inside)
+
+    def after(earlier, files):
+        write(tmp_path, files)
+        finder, video = GpsFinder(), tmp_path / VIDEO
+        fixes, _ = finder.fixes(video, tmp_path, None, 60, earlier)
+        return SimpleNamespace(gps_stamp=finder.stamp(video, tmp_path), fixes=fixes)
+
+    first = after(None, {VIDEO: "", "notes.txt": "a"})
+    second = after(first, {"other.mp4": "", "more.txt": "b"})
+    assert (len(runs), second.fixes, bool(first.fixes)) == (1, first.fixes, is_inside)
+    logged = after(second, {f"{STEM}.nmea": nmea(MINUTE)})
+    assert (len(runs), logged.fixes.source) == (1, f"{STEM}.nmea")
+    (tmp_path / f"{STEM}.nmea").unlink()
+    after(after(logged, {}), {VIDEO: "longer"})
+    assert len(runs) == 3
 
 
 def test_stamps_are_cheap(tmp_path, monkeypatch):

@@ -56,7 +56,7 @@ class Freshness:
         assert entry.record is not None
         if (gps_stamp := self._gps.stamp(*segment.item.where)) == entry.record.gps_stamp:
             return True
-        fixes, notes = self._gps.fixes(*segment.item.where, segment.started, segment.duration_s)
+        fixes, notes = self._gps.fixes(*segment.item.where, segment.started, segment.duration_s, entry.record)
         if fixes and plain_fixes(fixes) != plain_fixes(entry.record.fixes):
             return False
         for note in notes:

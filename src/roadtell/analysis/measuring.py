@@ -16,7 +16,6 @@ from roadtell.analysis.store.file_state import FileState
 from roadtell.analysis.store.records import Entry, Record, plain_fixes
 from roadtell.analysis.trips.influence import Explainer
 from roadtell.analysis.trips.judging import judged_alone
-from roadtell.datasets.folders import stamp
 from roadtell.errors import RoadtellError
 from roadtell.events.results import VideoResult, rounded
 from roadtell.events.thresholds import Thresholds
@@ -25,6 +24,7 @@ from roadtell.gps.finder import GpsFinder
 from roadtell.gps.fixes import Fixes
 from roadtell.runtime.device import choose_device
 from roadtell.storage.paths import locate, on_disk
+from roadtell.storage.stamps import stamp
 from roadtell.video.reader import VideoReader
 
 logger = logging.getLogger(__name__)

@@ -14,13 +14,13 @@ from roadtell.arguments import StrPath, as_text, check_choice, listed
 from roadtell.cabin.described import NAME, DescribedModel
 from roadtell.cabin.loading import AnyCabinModel, load_cabin_model
 from roadtell.cabin.seats import Side
-from roadtell.datasets.folders import stamp
 from roadtell.events.thresholds import Thresholds
 from roadtell.road.behaviour.models import RULES, read_road_config, road_model_folder
 from roadtell.road.detection.detector import DEFAULT_DETECTOR
 from roadtell.runtime.cache import source_stamps
 from roadtell.runtime.device import Device
 from roadtell.runtime.model_folder import CONFIG_FILE, WEIGHTS_FILE, digest
+from roadtell.storage.stamps import stamp
 
 _RECIPE = 1  # raise when the same footage and models would give other steps
 

@@ -2,7 +2,6 @@
 
 import math
 import re
-import tomllib
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -13,8 +12,9 @@ from roadtell.arguments import StrPath, listed
 from roadtell.assets import SHIPPED_ACTIVITIES
 from roadtell.cabin.labels import ACCUMULATED, DRIVING, UNKNOWN
 from roadtell.errors import RoadtellError, UsageError
+from roadtell.storage.documents import read_toml
 
-MAX_FILE_BYTES, MAX_PHRASES, MAX_PHRASE_CHARACTERS, MAX_LABEL_CHARACTERS = 100_000, 200, 200, 60
+MAX_PHRASES, MAX_PHRASE_CHARACTERS, MAX_LABEL_CHARACTERS = 200, 200, 60
 _TAKEN = (DRIVING, UNKNOWN, ACCUMULATED, "time_s")
 _EVERYDAY = (
     *("driving a car", "driving calmly", "holding the steering wheel with both hands", "sipping a drink"),
@@ -51,7 +51,7 @@ class Look:
         if not isinstance(self.neutral, list | tuple) or not isinstance(self.eyes_off_road, bool):
             raise ValueError("neutral must be a list, and eyes_off_road true or false")
         numbers = self.lead, self.gain, self.threshold, self.serves_below, *self.neutral
-        if not all(type(number) in (int, float) and not math.isnan(number) for number in numbers):
+        if not all(map(_is_number, numbers)):
             raise ValueError("lead, gain, threshold, serves_below and neutral must be numbers")
         if not (0 < self.lead <= 50 and 0 < self.gain <= 50 and 0 < self.threshold <= 1):
             raise ValueError("lead and gain must be above 0 and at most 50, and threshold above 0 and at most 1")
@@ -81,7 +81,7 @@ class Activities:
 def read_activities(described: StrPath | Sequence[StrPath] = ()) -> Activities:
     """With those `described`: each is a phrase, `label=phrase`, or a TOML file."""
     described = listed(described)
-    shipped = tomllib.loads(SHIPPED_ACTIVITIES.read_text(encoding="utf-8"))
+    shipped = read_toml(SHIPPED_ACTIVITIES)
     own = [look for one in described for look in (_from_file(Path(one)) if _is_file(one) else [_from_words(str(one))])]
     if len({phrase for look in own for phrase in (*look.like, *look.unlike)}) > MAX_PHRASES or len(own) > MAX_PHRASES:
         raise UsageError(f"the activities may have at most {MAX_PHRASES} phrases in all")
@@ -90,6 +90,10 @@ def read_activities(described: StrPath | Sequence[StrPath] = ()) -> Activities:
 
 def _is_file(described: StrPath) -> bool:
     return not isinstance(described, str) or described.casefold().endswith(".toml")
+
+
+def _is_number(value: object) -> bool:
+    return not math.isnan(value) if type(value) is float else type(value) is int and abs(value) < 2**63
 
 
 def _is_phrase(text: object) -> bool:
@@ -109,14 +113,7 @@ def _from_words(text: str) -> Look:
 
 
 def _from_file(path: Path) -> list[Look]:
-    try:
-        if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
-            raise RoadtellError(f"{path}: no such file, or one of over {MAX_FILE_BYTES // 1000} kB")
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise RoadtellError(f"{path}: {error.strerror}") from error
-    except (ValueError, RecursionError) as error:
-        raise RoadtellError(f"{path}: not TOML in UTF-8 ({error})") from error
+    document = read_toml(path)
     entries = document.get("activity")
     if set(document) != {"activity"} or not isinstance(entries, list) or not entries:
         raise RoadtellError(f"{path}: it must hold [[activity]] tables, and nothing else")
@@ -129,7 +126,7 @@ def _from_table(path: Path, number: int, entry: Any) -> Look:
         if not isinstance(entry, dict) or not isinstance(entry.get("label"), str) or "like" not in entry:
             raise ValueError("it needs a label in quotes, and what it looks like")
         if strange := [key for key in entry if key not in keys]:
-            raise ValueError(f"{strange[0]!r} is not known; the keys are {', '.join(keys)}")
+            raise ValueError(f"{strange[0][:60]!r} is not known; the keys are {', '.join(keys)}")
         lists: dict[str, Any] = {key: [entry[key]] for key in ("like", "unlike") if isinstance(entry.get(key), str)}
         return Look(**{**entry, **lists, "label": _as_label(entry["label"])})
     except ValueError as error:

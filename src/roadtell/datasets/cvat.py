@@ -9,13 +9,13 @@ from pathlib import Path
 from roadtell.datasets.cvat_clip import Source, read_clip
 from roadtell.datasets.cvat_files import VideoFinder, cvat_files, labelled_size
 from roadtell.datasets.cvat_xml import read_document
-from roadtell.datasets.folders import stamp
 from roadtell.datasets.labelled import LabelChoice, LabelledVideo, LabelledVideos
 from roadtell.datasets.names import chosen, in_usual_order, label_names, unique_names
 from roadtell.datasets.splits import split_videos
 from roadtell.errors import RoadtellError
 from roadtell.road.kinds import KINDS
 from roadtell.road.labels import HARSH_BRAKING
+from roadtell.storage.stamps import stamp
 
 
 @dataclass(frozen=True)

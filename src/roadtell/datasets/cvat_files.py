@@ -7,8 +7,8 @@ from functools import cached_property
 from pathlib import Path
 
 from roadtell.datasets.cvat_xml import Document
+from roadtell.datasets.extent import read_extent
 from roadtell.datasets.folders import files_below
-from roadtell.datasets.header import read_header
 from roadtell.datasets.names import VideoIndex
 from roadtell.errors import RoadtellError
 from roadtell.events.results import read_results
@@ -79,10 +79,10 @@ class VideoFinder:
 
 def labelled_size(document: Document, video: Path) -> tuple[int, int]:
     """The size that its boxes are pixels of, once it is clear that it can be this video's."""
-    header = read_header(video)
-    if header.pictures and document.pictures.stop > header.pictures + _LENGTH_SLACK_PICTURES:
+    extent = read_extent(video)
+    if extent.pictures and document.pictures.stop > extent.pictures + _LENGTH_SLACK_PICTURES:
         raise RoadtellError(
-            f"{document.path}: it labels {document.pictures.stop} frames, but {video} has {header.pictures};"
+            f"{document.path}: it labels {document.pictures.stop} frames, but {video} has {extent.pictures};"
             " use the video that it was made for"
         )
     reader = VideoReader(video)

@@ -1,25 +1,26 @@
 """One CVAT file or zip, read into tracks as it lists them."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import accumulate, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from roadtell.datasets.folders import read_bytes
 from roadtell.datasets.names import word_key
-from roadtell.datasets.zipped_xml import Refused, Unreadable, XmlZip, number_in, records, whole_in
+from roadtell.datasets.zipped_xml import Refused, Unreadable, XmlZip, check_crowd, number_in, records, whole_in
 from roadtell.errors import RoadtellError
 from roadtell.road.interchange import DRIVER_TRACK, EGO_TRACK, ID_ATTRIBUTE, IGNORE_TRACK, SCENE_TRACK, VIDEO_ATTRIBUTE
+from roadtell.storage.documents import read_bytes
 
 MAX_XML_BYTES = 250_000_000
 MAX_FRAMES = 500_000
 MAX_LISTED_BOXES = 1_000_000
 MAX_BOXES = 3_000_000  # once the frames between keyframes are filled in
 MAX_CHECKBOXES = 128
+_MAX_PIXEL = 1e6
 _WHOLE_PICTURE = (EGO_TRACK, SCENE_TRACK, DRIVER_TRACK, IGNORE_TRACK)
 _AS_VIDEO = "export it as 'CVAT for video 1.1'"
 
@@ -124,11 +125,15 @@ class _Reader:
             if value.lower() in ("true", "false") and name not in self._fixed:
                 bit = self._bit(name)
                 stated, ticked = stated | bit, ticked | bit * (value.lower() == "true")
+            elif name in self._document.checkboxes:
+                self._document.problems["checkboxes that are neither true nor false"] += 1
         track, frame = self._track_of(parent, box, values.get(ID_ATTRIBUTE) or values.get("track_id"))
         picture = whole_in(frame, default=-1)
         xyxy = tuple(number_in(box.get(side)) for side in ("xtl", "ytl", "xbr", "ybr"))
-        if picture < 0 or not all(map(math.isfinite, xyxy)):
+        if picture < 0 or not all(abs(side) <= _MAX_PIXEL for side in xyxy):
             raise Unreadable(f"a box of {track.label[:60]!r} lacks a number for its frame or for one of its sides")
+        if xyxy[2] < xyxy[0] or xyxy[3] < xyxy[1]:
+            raise Unreadable(f"a box of {track.label[:60]!r} in frame {picture} has a negative width or height")
         track.boxes.append(Box(picture, box.get("outside") == "1", xyxy, stated, ticked))
 
     def _track_of(self, parent: Element, box: Element, stated_id: str | None) -> tuple[Track, str | None]:
@@ -157,14 +162,29 @@ class _Reader:
                 "it has no mutable checkbox attribute, which is where labels are kept"
                 " (Datumaro drops them all when it writes with use_track)"
             )
-        if sum(len(span) for track in document.tracks for _, span in track.spans(document.pictures)) > MAX_BOXES:
-            raise Refused(f"its tracks come to more than {MAX_BOXES} boxes")
+        self._count_boxes()
         if all(size := _size(meta.findtext(".//original_size/width"), meta.findtext(".//original_size/height"))):
             document.size = size
         names = (meta.findtext(".//source"), self._stated_name, meta.findtext("task/name"))
         document.video_names = [name for name in names if name]
         document.is_from_cvat = meta.find("dumped") is not None
         return document
+
+    def _count_boxes(self) -> None:
+        document, total = self._document, 0
+        arrivals = [0] * (document.pictures.stop + 1)  # less those that leave, in each picture
+        for track in document.tracks:
+            is_object = word_key(track.label) not in _WHOLE_PICTURE
+            for box, span in track.spans(document.pictures):
+                total += len(span)
+                if span:
+                    arrivals[span.start] += is_object
+                    arrivals[span.stop] -= is_object
+                elif box.picture not in document.pictures:
+                    document.problems["boxes out of range"] += 1
+        if total > MAX_BOXES:
+            raise Refused(f"its tracks come to more than {MAX_BOXES} boxes")
+        check_crowd(*max(enumerate(accumulate(arrivals)), key=itemgetter(1)))
 
     @staticmethod
     def _in_order(track: Track) -> Track:

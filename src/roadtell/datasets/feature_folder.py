@@ -1,6 +1,5 @@
 """The folder that `roadtell extract` writes."""
 
-import zipfile
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
@@ -11,10 +10,12 @@ import numpy as np
 
 from roadtell.arrays import Floats, Ints
 from roadtell.datasets.features import FeatureSet, FeatureVideo, mapped_array
-from roadtell.datasets.folders import read_json_object
-from roadtell.datasets.labelled import Part
+from roadtell.datasets.labelled import LabelChoice, Part
 from roadtell.errors import RoadtellError
 from roadtell.files import atomic_path, write_json
+from roadtell.runtime.model_folder import check_labels_and_step
+from roadtell.storage.documents import check_format, read_arrays, read_json_object
+from roadtell.storage.typed import typed
 
 FORMAT = 1
 INDEX_FILE = "features.json"
@@ -29,6 +30,14 @@ class FeatureIndex:
     videos: dict[str, Part]
     finished: bool
     problems: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Source:
+    """What is needed of an index's `source` to find the videos again."""
+
+    path: str
+    choice: LabelChoice
 
 
 @dataclass(frozen=True)
@@ -72,12 +81,12 @@ def write_steps(folder: Path, name: str, steps: VideoSteps) -> None:
 def read_steps(folder: Path, name: str) -> VideoSteps:
     path = _steps_path(folder, name)
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
-            values: dict[str, Any] = {key: array if array.ndim else array.item() for key, array in stored.items()}
-        steps = VideoSteps(**values)
-    except (OSError, ValueError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        steps = VideoSteps(**read_arrays(path))
+        if steps.truth.ndim != 2 or not len(steps.truth) == len(steps.times_s) == len(steps.steps):
+            raise ValueError("its arrays do not fit each other")
+    except (RoadtellError, ValueError, TypeError, AttributeError) as error:
         raise RoadtellError(f"{path}: missing or damaged; run `roadtell extract` again to mend it") from error
-    if not len(mapped_array(features_path(folder, name))) == len(steps.truth) == len(steps.times_s):
+    if len(mapped_array(features_path(folder, name))) != len(steps.truth):
         raise RoadtellError(f"{features_path(folder, name)}: it has not as many rows as {path}; extract it again")
     return steps
 
@@ -90,12 +99,14 @@ def read_index(folder: Path) -> FeatureIndex:
     path = folder / INDEX_FILE
     stored = read_json_object(path)
     try:
-        if (found := stored.pop("format")) > FORMAT:
-            raise RoadtellError(f"{path}: format {found} is newer than format {FORMAT}; upgrade roadtell")
-        index = FeatureIndex(**stored)
-        if not all(isinstance(table, dict) for table in (index.preprocessing, index.source, index.videos)):
-            raise TypeError("its preprocessing, source or videos have the wrong form")
-    except (KeyError, TypeError) as error:
+        check_format(path, stored.get("format"), FORMAT)
+        index = typed(FeatureIndex, stored)
+        check_labels_and_step(index.labels, index.step_s)
+        if vars(typed(_Source, index.source).choice).keys() != index.source["choice"].keys():
+            raise ValueError("its source has another choice than labels, actors and split")
+        if any(Path(name).name != name or "\n" in name for name in index.videos):
+            raise ValueError("its videos must be plain file names")
+    except ValueError as error:
         raise RoadtellError(f"{path}: not written by `roadtell extract` ({error})") from error
     return index
 
@@ -107,6 +118,9 @@ def read_feature_folder(folder: Path) -> FeatureSet:
     videos = []
     for name, part in index.videos.items():
         steps = read_steps(folder, name)
+        if steps.truth.shape[1] != len(index.labels):
+            cause = f"it has {len(index.labels)} labels, but {name} was extracted with {steps.truth.shape[1]}"
+            raise RoadtellError(f"{folder / INDEX_FILE}: {cause}; extract it again")
         videos.append(FeatureVideo(name, part, (features_path(folder, name),), steps.truth, steps.times_s))
     widths = {mapped_array(video.streams[0]).shape[1] for video in videos}
     if len(widths) != 1:

@@ -12,6 +12,7 @@ import numpy as np
 from roadtell.arrays import Floats, Ints
 from roadtell.datasets.labelled import Part
 from roadtell.errors import RoadtellError
+from roadtell.storage.documents import NPY_ERRORS
 
 
 def mapped_array(path: Path) -> Floats:
@@ -20,7 +21,7 @@ def mapped_array(path: Path) -> Floats:
         array = np.lib.format.open_memmap(path, "r")
     except OSError as error:
         raise RoadtellError(f"{path}: {error.strerror}") from error
-    except (ValueError, SyntaxError, OverflowError) as error:
+    except NPY_ERRORS as error:
         raise RoadtellError(f"{path}: not a whole .npy file of plain numbers ({error})") from error
     if array.ndim != 2 or array.dtype.kind not in "fiub":
         raise RoadtellError(f"{path}: expected rows of numbers, and found {array.dtype} of shape {array.shape}")

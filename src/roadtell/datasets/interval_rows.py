@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from roadtell.datasets.folders import read_text
 from roadtell.datasets.names import word_key
-from roadtell.datasets.tables import MAX_ROWS, lines, openings, read_table_text, row_error
+from roadtell.datasets.tables import MAX_ROWS, lines, openings, read_table_text, read_text, row_error
 from roadtell.errors import RoadtellError
 
 logger = logging.getLogger(__name__)
@@ -105,10 +104,10 @@ def _headless(path: Path, text: str, is_data: Callable[[list[str]], bool]) -> _L
 
 
 def _places(cells: list[str]) -> dict[str, int]:
-    words = [word_key(cell) for cell in cells]
+    words = [(place, word_key(cell)) for place, cell in enumerate(cells) if cell]
     places: dict[str, int] = {}
     for name, patterns in _PATTERNS.items():
-        fitting = (place for pattern in patterns for place, word in enumerate(words) if pattern.fullmatch(word))
+        fitting = (place for pattern in patterns for place, word in words if pattern.fullmatch(word))
         if (place := next(fitting, None)) is not None:
             places[name] = place
     return places

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from roadtell.arrays import Floats, Ints
-from roadtell.datasets.folders import entries, files_below, stamp
-from roadtell.datasets.header import read_header
+from roadtell.datasets.extent import read_extent
+from roadtell.datasets.folders import entries, files_below
 from roadtell.datasets.interval_rows import Row, has_intervals, read_rows
 from roadtell.datasets.labelled import PARTS, LabelChoice, LabelledVideo, LabelledVideos, Part
 from roadtell.datasets.names import (
@@ -30,6 +30,7 @@ from roadtell.datasets.splits import Split, part_named, split_videos, with_val
 from roadtell.datasets.tables import row_error
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.storage.paths import is_there
+from roadtell.storage.stamps import stamp
 
 logger = logging.getLogger(__name__)
 
@@ -62,9 +63,9 @@ class IntervalLabels:
         for interval in self.intervals:
             first = math.floor(interval.start_s / step_s + _ROUNDING_STEPS)
             stop = max(math.ceil(interval.end_s / step_s - _ROUNDING_STEPS), first + 1)
-            marked = (steps >= first) & (steps < stop)
+            marked = slice(*steps.searchsorted([first, stop]))
             if interval.label == IGNORE:
-                ignored |= marked
+                ignored[marked] = True
             else:
                 truth[marked, self.labels.index(interval.label)] = 1
         truth[ignored] = np.nan
@@ -124,7 +125,7 @@ def read_table(path: Path) -> tuple[dict[str, list[Row]], dict[str, str], Counte
 
 
 def _annotation(path: Path, video: Path, labels: tuple[str, ...], intervals: tuple[Interval, ...]) -> IntervalLabels:
-    duration_s = read_header(video).duration_s or math.inf
+    duration_s = read_extent(video).duration_s or math.inf
     if late := [interval for interval in intervals if interval.start_s >= duration_s]:
         message = "%s, line %d: the interval starts at %g s, but %s ends at %g s"
         logger.warning(message, path, late[0].line, late[0].start_s, video.name, duration_s)

@@ -11,6 +11,7 @@ from roadtell.arrays import Bools, Floats, Ints
 
 Part = Literal["train", "val", "test"]
 PARTS: tuple[Part, ...] = get_args(Part)
+MAX_BOXES_PER_PICTURE = 256  # in any format, since some of the work on a picture grows with their square
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,7 @@ class Annotation(Protocol):
     def truth(self, steps: Ints, last_pictures: Ints, step_s: float) -> Floats:
         """(steps, labels) of 1, 0, or NaN where it is not known.
 
-        Step k covers the time from k * step_s to (k + 1) * step_s, and `last_pictures` numbers its last picture.
+        `steps` are in order. Step k covers k * step_s to (k + 1) * step_s, and `last_pictures` has its last picture.
         """
 
 

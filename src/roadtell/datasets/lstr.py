@@ -11,11 +11,12 @@ import numpy as np
 
 from roadtell.arrays import Floats
 from roadtell.datasets.features import FeatureSet, FeatureVideo, mapped_array
-from roadtell.datasets.folders import entries, read_json_object
+from roadtell.datasets.folders import entries
 from roadtell.datasets.labelled import PARTS, LabelChoice
 from roadtell.datasets.names import VideoIndex, chosen, label_names, word_key
 from roadtell.datasets.splits import BY_DRIVE, Split, split_as_listed, split_videos
 from roadtell.errors import RoadtellError, UsageError
+from roadtell.storage.documents import read_json_object
 
 logger = logging.getLogger(__name__)
 

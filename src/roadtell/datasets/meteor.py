@@ -4,7 +4,7 @@ from collections import Counter
 from functools import partial
 from pathlib import Path
 
-from roadtell.datasets.folders import entries, files_below, stamp
+from roadtell.datasets.folders import entries, files_below
 from roadtell.datasets.labelled import LabelChoice, LabelledVideo, LabelledVideos
 from roadtell.datasets.meteor_clip import read_clip
 from roadtell.datasets.meteor_terms import (
@@ -20,6 +20,7 @@ from roadtell.datasets.names import VideoIndex, chosen, unique_names, word_key
 from roadtell.datasets.splits import split_videos
 from roadtell.errors import RoadtellError
 from roadtell.road.labels import PAPER_LABELS
+from roadtell.storage.stamps import stamp
 
 VIDEO_FOLDER = "Raw Videos"
 ZIP_FOLDERS = {"frame": "Frame XML Annotations", "video": "Video XML Annotations"}

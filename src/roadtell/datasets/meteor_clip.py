@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from roadtell.arrays import Bools, Floats, Ints
-from roadtell.datasets.header import Header, read_header
+from roadtell.datasets.extent import Extent, read_extent
 from roadtell.datasets.labelled import VehicleLabels
 from roadtell.datasets.meteor_terms import (
     CLASS_KINDS,
@@ -51,14 +51,14 @@ def read_clip(
     video: Path, frame_zip: Path | None, video_zip: Path | None, labels: tuple[str, ...], actors: tuple[str, ...]
 ) -> ClipLabels:
     """Whatever is wrong with the zips is counted, and leaves labels unknown."""
-    header = read_header(video)
+    extent = read_extent(video)
     problems: Counter[str] = Counter()
 
     @cache
     def from_video_xml() -> Objects | None:
-        return _attempt(read_video_zip, "video", video_zip, header, problems)
+        return _attempt(read_video_zip, "video", video_zip, extent, problems)
 
-    objects = _attempt(read_frame_zip, "frame", frame_zip, header, problems)
+    objects = _attempt(read_frame_zip, "frame", frame_zip, extent, problems)
     if objects is None or objects.known.mean() < 0.5:
         objects = from_video_xml() or objects
     if objects is None or not objects.known.any():
@@ -76,12 +76,12 @@ def read_clip(
 
 
 def _attempt(
-    read: Callable[[Path, Header], Objects], kind: str, path: Path | None, header: Header, problems: Counter[str]
+    read: Callable[[Path, Extent], Objects], kind: str, path: Path | None, extent: Extent, problems: Counter[str]
 ) -> Objects | None:
     if path is None:
         return None
     try:
-        objects = read(path, header)
+        objects = read(path, extent)
     except (Unreadable, Refused, Misplaced) as error:
         logger.warning("%s is not used: %s", path, error)
         problems[_FAULTS[type(error)].format(kind)] += 1

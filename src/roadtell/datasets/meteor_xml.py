@@ -12,9 +12,9 @@ from zipfile import ZipInfo
 import numpy as np
 
 from roadtell.arrays import Bools, Floats, Ints
-from roadtell.datasets.header import Header
+from roadtell.datasets.extent import Extent
 from roadtell.datasets.meteor_terms import class_number, label_bits
-from roadtell.datasets.zipped_xml import Refused, Unreadable, XmlZip, number_in, parse, records, whole_in
+from roadtell.datasets.zipped_xml import Refused, Unreadable, XmlZip, check_crowd, number_in, parse, records, whole_in
 
 MAX_FRAMES = 100_000
 MAX_FRAME_XML_BYTES = 1_000_000
@@ -46,7 +46,7 @@ class Objects:
     problems: Counter[str]
 
 
-def read_frame_zip(path: Path, video: Header) -> Objects:
+def read_frame_zip(path: Path, video: Extent) -> Objects:
     """A frame file that is missing or damaged leaves its picture unknown."""
     archive = XmlZip(path)
     files: dict[int, list[ZipInfo]] = defaultdict(list)
@@ -77,7 +77,7 @@ def read_frame_zip(path: Path, video: Header) -> Objects:
     return _objects(np.array(values).reshape(-1, _COLUMNS), known, problems)
 
 
-def read_video_zip(path: Path, video: Header) -> Objects:
+def read_video_zip(path: Path, video: Extent) -> Objects:
     """Every picture up to the task's last is known, with or without boxes."""
     task, values = Element("task"), array("d")
     for parent, element in records(XmlZip(path).annotations(MAX_VIDEO_XML_BYTES)):
@@ -89,6 +89,8 @@ def read_video_zip(path: Path, video: Header) -> Objects:
         elif parent.tag == "image":
             raise Unreadable("it is in CVAT's format for images, not for video")
     table = np.array(values).reshape(-1, _COLUMNS)
+    boxes = np.bincount(table[:, 0].astype(int), minlength=1)
+    check_crowd(int(boxes.argmax()), int(boxes.max()))
     table[:, 4:] /= np.tile(_size(task.find("original_size"), video), 2)
     last = whole_in(task.findtext("stop_frame"), default=int(table[:, 0].max(initial=-1)))
     if last < 0:
@@ -103,11 +105,12 @@ def read_video_zip(path: Path, video: Header) -> Objects:
     return _objects(table[inside], known, problems)
 
 
-def _frame_values(root: Element, picture: int, video: Header) -> Iterator[float]:
+def _frame_values(root: Element, picture: int, video: Extent) -> Iterator[float]:
     if root.tag != "annotation":
         raise Unreadable("not an annotation")
     width, height = _size(root.find("size"), video)
-    for item in root.findall("object"):
+    check_crowd(picture, len(items := root.findall("object")))
+    for item in items:
         track, bits = NO_TRACK, 0
         # Only plain tags are looked up in C; a path such as "attributes/attribute" is several times slower.
         for attribute in item.iter("attribute"):
@@ -138,7 +141,7 @@ def _box_values(track: Element, box: Element) -> tuple[float, ...]:
     )
 
 
-def _picture_count(labelled: Collection[int], video: Header) -> int:
+def _picture_count(labelled: Collection[int], video: Extent) -> int:
     """The video's length, provided that the labelled pictures reach about as far."""
     if not video.pictures:
         return max(labelled, default=-1) + 1
@@ -154,7 +157,7 @@ def _objects(table: Floats, known: Bools, problems: Counter[str]) -> Objects:
     return Objects(pictures, classes, tracks, bits, table[:, 4:], known, +problems)
 
 
-def _size(size: Element | None, video: Header) -> tuple[int, int]:
+def _size(size: Element | None, video: Extent) -> tuple[int, int]:
     stated = (0, 0) if size is None else (whole_in(size.findtext("width"), 0), whole_in(size.findtext("height"), 0))
     return next(pair for pair in (stated, (video.width, video.height), _METEOR_SIZE) if all(pair))
 

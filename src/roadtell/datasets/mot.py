@@ -4,23 +4,31 @@ import csv
 import logging
 import re
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from roadtell.arrays import Floats
+from roadtell.datasets.labelled import MAX_BOXES_PER_PICTURE
+from roadtell.datasets.tables import MAX_TITLE_ROWS, row_error
 from roadtell.errors import RoadtellError
 from roadtell.road.boxes import Boxes
 from roadtell.road.interchange import MOT_KIND_CODES
 from roadtell.road.kinds import BICYCLE, BUS, CAR, MOTORCYCLE, TRUCK
+from roadtell.storage.documents import reading
 
 logger = logging.getLogger(__name__)
 
 MAX_FILE_BYTES = 100_000_000
-MAX_BOXES_PER_PICTURE = 256
+MAX_LINES = 4_000_000
+MAX_PICTURES = 1_000_000  # that are listed; nine hours at 30 a second
+_MAX_LINE_CHARACTERS = 50_000  # some trackers add a vector of appearance
 _MAX_PIXEL = 1e6
 _MAX_WHOLE_NUMBER = 2**31 - 1
 
@@ -63,13 +71,9 @@ class _Layout:
 def read_mot(path: str | PathLike[str]) -> dict[int, Boxes]:
     """The vehicles in each listed picture, keyed by its number from 0, in rising order."""
     path = Path(path)
-    try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise RoadtellError(f"{path}: a tracks file may be at most {MAX_FILE_BYTES // 10**6} MB")
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
-            values = array("d", (value for row in _rows(path, file) for value in row))
-    except OSError as error:
-        raise RoadtellError(f"{path}: {error.strerror}") from error
+    with reading(path, MAX_FILE_BYTES), path.open(encoding="utf-8-sig", errors="replace") as file:
+        rows = _rows(path, iter(partial(file.readline, _MAX_LINE_CHARACTERS + 1), ""))
+        values = array("d", chain.from_iterable(_within_limits(path, rows)))
     if not values:
         raise RoadtellError(f"{path}: no boxes found; expected UTF-8 lines of {', '.join(_SIZE_COLUMNS)}")
     return _group(path, np.frombuffer(values).reshape(-1, 9))
@@ -77,10 +81,12 @@ def read_mot(path: str | PathLike[str]) -> dict[int, Boxes]:
 
 def _rows(path: Path, lines: Iterable[str]) -> Iterator[tuple[float, ...]]:
     """Line number, frame, id, left, top, right, bottom, confidence and kind."""
-    layout, in_data = _Layout(), False
+    layout, in_data, titles = _Layout(), False, 0
     for number, line in enumerate(lines, 1):
         try:
-            cells = _cells(line)
+            if number > MAX_LINES or len(line) > _MAX_LINE_CHARACTERS:
+                raise ValueError(f"the limit is {MAX_LINES} lines of {_MAX_LINE_CHARACTERS} characters")
+            cells = [] if line.isspace() else _cells(line)
             filled = [cell for cell in cells if cell]
             if not filled:
                 continue
@@ -92,10 +98,24 @@ def _rows(path: Path, lines: Iterable[str]) -> Iterator[tuple[float, ...]]:
             elif in_data or numbers > len(filled) / 2 or numbers >= 4:  # otherwise a title
                 in_data = True
                 yield number, *_box(cells, layout)
+            elif (titles := titles + 1) > MAX_TITLE_ROWS:
+                return
             elif len(filled) >= len(_SIZE_COLUMNS) and _separator(line):
                 logger.warning("%s, line %d: unknown headings; assuming %s", path, number, ", ".join(layout.names))
         except (ValueError, csv.Error) as error:
-            raise RoadtellError(f"{path}, line {number}: {error}") from error
+            raise row_error(path, number, error) from error
+
+
+def _within_limits(path: Path, rows: Iterable[tuple[float, ...]]) -> Iterator[tuple[float, ...]]:
+    vehicles: Counter[float] = Counter()
+    for row in rows:
+        line, frame, kind = row[0], row[1], row[-1]
+        vehicles[frame] += kind != _NOT_A_VEHICLE
+        if vehicles[frame] > MAX_BOXES_PER_PICTURE:
+            raise row_error(path, int(line), f"this frame has too many boxes, and the limit is {MAX_BOXES_PER_PICTURE}")
+        if len(vehicles) > MAX_PICTURES:
+            raise row_error(path, int(line), f"it lists more than {MAX_PICTURES} frames")
+        yield row
 
 
 def _separator(line: str) -> str | None:
@@ -190,15 +210,9 @@ def _group(path: Path, table: Floats) -> dict[int, Boxes]:
 
     if len(repeats := np.flatnonzero((np.diff(frames) == 0) & (np.diff(boxes.ids) == 0))):
         row = repeats[0]
-        raise RoadtellError(
-            f"{path}, line {lines[row + 1]}: id {boxes.ids[row]} already has a box in this frame, on line {lines[row]}"
-        )
+        cause = f"id {boxes.ids[row]} already has a box in this frame, on line {lines[row]}"
+        raise row_error(path, lines[row + 1], cause)
     pictures, starts, counts = np.unique(frames, return_index=True, return_counts=True)
-    if counts.max() > MAX_BOXES_PER_PICTURE:
-        raise RoadtellError(
-            f"{path}, line {lines[starts[counts.argmax()]]}: this frame has {counts.max()} boxes,"
-            f" and the limit is {MAX_BOXES_PER_PICTURE}"
-        )
     return {
         int(picture): boxes[np.arange(start, start + count)]
         for picture, start, count in zip(pictures, starts, counts, strict=True)

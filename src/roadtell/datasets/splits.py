@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from roadtell.datasets.drives import group_drives
-from roadtell.datasets.folders import read_json_object
 from roadtell.datasets.labelled import PARTS, Part
 from roadtell.datasets.names import VideoIndex, video_key, word_key
 from roadtell.errors import RoadtellError
+from roadtell.storage.documents import read_json_object
 
 logger = logging.getLogger(__name__)
 

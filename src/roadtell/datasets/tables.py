@@ -8,17 +8,27 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from roadtell.datasets.folders import read_text
 from roadtell.datasets.names import word_key
 from roadtell.errors import RoadtellError
+from roadtell.storage.documents import read_bytes
 
+MAX_TEXT_BYTES = 20_000_000
 MAX_ROWS = 200_000
+MAX_LINES, MAX_COLUMNS = 2_000_000, 16_384  # with the empty ones, of which a spreadsheet may save all that it has
 MAX_TITLE_ROWS = 50
+_OPENING_CHARACTERS = 200_000
 _ROW_SEPARATORS = 3  # a line inside quotes that has so many is a row
 
 
 def row_error(path: Path, line: int, cause: object) -> RoadtellError:
     return RoadtellError(f"{path}, line {line}: {cause}")
+
+
+def read_text(path: Path) -> str:
+    content = read_bytes(path, MAX_TEXT_BYTES)
+    if max(map(content.count, b"\r\n")) > MAX_LINES:
+        raise RoadtellError(f"{path}: more than {MAX_LINES} lines")
+    return content.decode("utf-8-sig", errors="replace")
 
 
 def read_table_text(path: Path) -> str:
@@ -34,8 +44,11 @@ def lines(path: Path, text: str, separator: str) -> Iterator[tuple[int, list[str
     line = 1
     try:
         for cells in reader:
+            if len(cells) > MAX_COLUMNS:
+                raise row_error(path, line, f"it has more than {MAX_COLUMNS} cells")
             # A quote that is never closed swallows the rows after it.
-            if any(rest.count(separator) >= _ROW_SEPARATORS for cell in cells for rest in cell.splitlines()[1:]):
+            inner = (rest for cell in cells for rest in cell.splitlines()[1:])
+            if any(rest.count(separator) >= _ROW_SEPARATORS for rest in inner):
                 raise row_error(path, line, "a quote is opened and not closed; close it or remove it")
             if any(cells := [cell.strip() for cell in cells]):
                 yield line, cells
@@ -50,7 +63,7 @@ def openings(path: Path, text: str) -> Iterator[tuple[str, int, list[str]]]:
     # The comma comes last because beside any other separator it is a decimal mark.
     for separator in stated[1] if stated else "\t;|,":
         with suppress(RoadtellError):  # reported later, if this is the right separator
-            for line, cells in islice(lines(path, text, separator), MAX_TITLE_ROWS):
+            for line, cells in islice(lines(path, text[:_OPENING_CHARACTERS], separator), MAX_TITLE_ROWS):
                 yield separator, line, cells
 
 

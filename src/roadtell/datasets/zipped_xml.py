@@ -2,26 +2,27 @@
 
 import io
 import math
-import zlib
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import cast
 from xml.etree.ElementTree import Element, ParseError, XMLPullParser, fromstring
-from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
 
-from roadtell.datasets.folders import read_bytes
+from roadtell.datasets.labelled import MAX_BOXES_PER_PICTURE
 from roadtell.errors import RoadtellError
+from roadtell.storage.documents import ZIP_ERRORS, read_bytes
 from roadtell.video.finding import is_visible
 
 MAX_ZIP_BYTES = 250_000_000
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_MEMBERS = 100_000
+MAX_TAGS = 20_000_000  # twice what a real document of the largest size has
+MAX_NAMES = 1000  # of elements and attributes, each of which the parser keeps
 MAX_DEPTH = 16
 MAX_RECORD_ELEMENTS = 10_000
 _CHUNK_BYTES = 1 << 16
 _DIRECTORY_ENTRY = b"PK\x01\x02"
-_ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, ValueError, RuntimeError, OverflowError)
 
 
 class Unreadable(Exception):
@@ -42,7 +43,7 @@ class XmlZip:
             if content.count(_DIRECTORY_ENTRY) > MAX_MEMBERS:
                 raise Refused(f"it has more than {MAX_MEMBERS} members")
             self._zip = ZipFile(io.BytesIO(content))
-        except (OSError, RoadtellError, *_ZIP_ERRORS) as error:
+        except (OSError, RoadtellError, *ZIP_ERRORS) as error:
             raise Unreadable(f"it cannot be opened as a zip ({error})") from error
         named = ((PurePosixPath(info.filename.replace("\\", "/")).name.lower(), info) for info in self._zip.infolist())
         # Each XML file with its name in lower case, whichever folder it is in.
@@ -66,7 +67,7 @@ class XmlZip:
         try:
             with self._zip.open(member) as file:
                 return file.read(member.file_size)
-        except _ZIP_ERRORS as error:
+        except ZIP_ERRORS as error:
             raise Unreadable(f"{member.filename!r} cannot be unpacked ({error})") from error
 
 
@@ -87,11 +88,16 @@ def parse(document: bytes) -> Element:
 def records(document: bytes) -> Iterator[tuple[Element, Element]]:
     """Each grandchild of a large document's root, after its parent. Neither is kept."""
     ancestors: list[Element] = []
+    names: set[str] = set()
     held = 0
     for event, element in _events(document):
         if event == "start":
             ancestors.append(element)
             held += 1
+            names.add(element.tag)
+            names.update(element.keys())
+            if len(names) > MAX_NAMES:
+                raise Refused(f"its XML has more than {MAX_NAMES} kinds of element and attribute")
             if len(ancestors) > MAX_DEPTH:
                 raise _too_deep()
             if held > MAX_RECORD_ELEMENTS:
@@ -103,6 +109,11 @@ def records(document: bytes) -> Iterator[tuple[Element, Element]]:
                 yield ancestors[-1], element
             del ancestors[-1][:]
             held = 0
+
+
+def check_crowd(picture: int, boxes: int) -> None:
+    if boxes > MAX_BOXES_PER_PICTURE:
+        raise Refused(f"frame {picture} has {boxes} boxes, and the limit is {MAX_BOXES_PER_PICTURE}")
 
 
 def number_in(text: str | None) -> float:
@@ -142,6 +153,8 @@ def _check(document: bytes) -> None:
         raise Unreadable("its XML has zero bytes, so it is damaged or not UTF-8")
     if b"<!DOCTYPE" in document:
         raise Refused("its XML has a DTD")
+    if document.count(b"<") > MAX_TAGS or document.count(b"xmlns") > MAX_NAMES:
+        raise Refused(f"its XML has more than {MAX_TAGS} tags or {MAX_NAMES} namespaces")
 
 
 def _too_deep() -> Refused:

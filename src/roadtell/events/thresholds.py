@@ -2,18 +2,19 @@
 
 import json
 import math
-import tomllib
+import reprlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Protocol
 
-from roadtell.errors import UsageError
+from roadtell.errors import RoadtellError, UsageError
 from roadtell.events.braking import BrakingLimits
 from roadtell.events.glances import DistractionLimits
 from roadtell.events.severity import SeverityLimits
 from roadtell.events.trigger import PolicySettings
+from roadtell.storage.documents import read_toml
 
 CAMERAS = ("road", "cabin")
 _LIMITS: dict[str, Any] = {
@@ -23,7 +24,7 @@ _LIMITS: dict[str, Any] = {
     "braking": BrakingLimits,
 }
 _MOST = {"confirm_steps": 100, "release_share": 1}
-_MAX_BYTES, _MAX_VALUE = 100_000, 3600
+_MAX_VALUE = 3600
 
 
 class Scoring(Protocol):
@@ -55,15 +56,11 @@ class Thresholds:
 def read_thresholds(path: Path, labels: Mapping[str, Collection[str]] | None = None) -> Thresholds:
     """`labels` are those that each camera's table may name. A camera that is not there may name any."""
     try:
-        if path.stat().st_size > _MAX_BYTES or not path.is_file():
-            raise ValueError(f"a file of thresholds is a regular file of at most {_MAX_BYTES // 1000} kB")
-        document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        document = read_toml(path)
         _check_keys("the table", document, [*CAMERAS, *_LIMITS])
         tables = {name: _table(name, document.get(name, {}), labels) for name in (*CAMERAS, *_LIMITS)}
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise UsageError(f"{path}: not TOML in UTF-8 ({error})") from error
+    except RoadtellError as error:
+        raise UsageError(str(error)) from error
     except ValueError as error:
         raise UsageError(f"{path}: {error}") from error
     tables["policy"] = replace(tables["policy"], severity=tables.pop("severity"))
@@ -89,7 +86,9 @@ def _lines(values: Mapping[str, float], changed: Collection[str]) -> Iterator[st
             if key.isascii() and key.isidentifier()
             else json.dumps(key, ensure_ascii=False).replace("\x7f", "\\u007f")
         )
-        yield f"{'' if key in changed else '# '}{name} = {'false' if math.isinf(value) else round(value, 4)}"
+        # The user's own are not rounded, since this file is read again at the next run.
+        number = "false" if math.isinf(value) else value if key in changed else round(value, 4)
+        yield f"{'' if key in changed else '# '}{name} = {number}"
 
 
 def _keys(kind: Any) -> list[str]:
@@ -114,10 +113,10 @@ def _check_keys(subject: str, table: Collection[str], known: Collection[str]) ->
         if key not in known:
             near = get_close_matches(key.casefold(), list(known), 1)
             hint = f"did you mean {near[0]!r}?" if near else f"choose from {', '.join(known)}"
-            raise ValueError(f"{subject} {key!r} is not known; {hint}")
+            raise ValueError(f"{subject} {key[:60]!r} is not known; {hint}")
 
 
 def _number(key: str, value: object, most: float) -> float:
     if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value <= most:
-        raise ValueError(f"{key} must be a number above 0 and at most {most}, not {value!r}")
+        raise ValueError(f"{key} must be a number above 0 and at most {most}, not {reprlib.repr(value)}")
     return float(value)

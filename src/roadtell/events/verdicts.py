@@ -1,16 +1,18 @@
 """What a reviewer made of events. Each verdict describes its moment, so it outlives the event that it was given on."""
 
-import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
-from datetime import datetime
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from roadtell.errors import RoadtellError
-from roadtell.events.results import agent_from, rounded
+from roadtell.events.results import rounded
+from roadtell.events.thresholds import CAMERAS
 from roadtell.events.types import Agent
 from roadtell.files import write_json
+from roadtell.storage.documents import check_format, read_json_object
+from roadtell.storage.typed import typed
 
 FORMAT = 1
 VERDICTS_JSON = "verdicts.json"
@@ -37,16 +39,11 @@ class Verdict:
 
 def read_verdicts(path: Path) -> tuple[list[Verdict], str | None]:
     """The verdicts, and the folder of the page that saved them if it is known."""
+    document = read_json_object(path, _MAX_BYTES)
     try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise RoadtellError(f"{path}: a file of verdicts may be at most {_MAX_BYTES // 10**6} MB")
-        document = json.loads(path.read_bytes())
-        if document["format"] > FORMAT:
-            raise RoadtellError(f"{path}: format {document['format']} is newer than format {FORMAT}; upgrade roadtell")
+        check_format(path, document.get("format"), FORMAT)
         return merged(map(_verdict, document["verdicts"])), str(document.get("results") or "") or None
-    except OSError as error:
-        raise RoadtellError(f"{path}: {error.strerror}") from error
-    except (AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise RoadtellError(f"{path}: not the verdicts of a report ({type(error).__name__}: {error})") from error
 
 
@@ -61,19 +58,17 @@ def merged(verdicts: Iterable[Verdict]) -> list[Verdict]:
 
 
 def _decided_s(verdict: Verdict) -> float:
-    return datetime.fromisoformat(verdict.decided).timestamp()
+    moment = datetime.fromisoformat(verdict.decided)
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def _verdict(entry: dict[str, Any]) -> Verdict:
-    if entry["verdict"] not in get_args(Decision):
-        raise ValueError(f"unknown verdict {entry['verdict']!r}")
-    is_relabelled = entry["verdict"] == "relabelled"
-    if is_relabelled and not entry["new_label"].strip():
+    # Results from before recordings had ids give null for one.
+    one = typed(Verdict, {"new_label": None, **entry, "recording": str(entry["recording"])})
+    if one.camera not in CAMERAS or not one.label.strip() or one.end_s < one.start_s:
+        raise ValueError("an event needs a camera of road or cabin, a label, and an end that is not before its start")
+    new_label = (one.new_label or "").strip() if one.verdict == "relabelled" else None
+    if new_label == "":
         raise ValueError("a relabelled event needs its new_label")
-    return Verdict(
-        **{key: str(entry[key]) for key in ("event", "recording", "video", "camera", "label", "decided")},  # type: ignore[arg-type]
-        **{key: rounded(entry[key]) for key in ("start_s", "peak_s", "end_s")},  # type: ignore[arg-type]
-        agent=entry["agent"] and agent_from(entry["agent"]),
-        verdict=entry["verdict"],
-        new_label=entry["new_label"].strip() if is_relabelled else None,
-    )
+    start_s, peak_s, end_s = map(rounded, (one.start_s, one.peak_s, one.end_s))
+    return replace(one, start_s=start_s, peak_s=peak_s, end_s=end_s, new_label=new_label)

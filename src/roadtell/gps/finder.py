@@ -6,19 +6,31 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import Protocol
 
 from roadtell.gps.embedded import read_embedded
 from roadtell.gps.fixes import Fixes
 from roadtell.gps.log import Log, Unusable, epoch_s
 from roadtell.gps.own_log import start_in_own_log
-from roadtell.gps.places import Place, Places, stamp_of
+from roadtell.gps.places import Place, Places, files_stamp
 from roadtell.gps.seventy_mai import CardLog
 from roadtell.gps.shared_logs import Outline, matches
 from roadtell.gps.shelf import Shelf
 from roadtell.gps.zones import cannot_tell
+from roadtell.storage.stamps import stamp
 from roadtell.video.names import start_time
 
 EMBEDDED = "embedded"
+
+
+class Earlier(Protocol):
+    """What an earlier run found for a video, and the stamp that it had then."""
+
+    @property
+    def gps_stamp(self) -> str: ...
+
+    @property
+    def fixes(self) -> Fixes | None: ...
 
 
 @dataclass
@@ -51,20 +63,21 @@ class GpsFinder:
         self._shelf = Shelf()
         self._outlines: dict[Path, Outline] = {}
         self._exiftool = shutil.which("exiftool")
-        self._exiftool_stamp = stamp_of([Path(self._exiftool)] if self._exiftool else [])
+        self._exiftool_stamp = files_stamp([Path(self._exiftool)] if self._exiftool else [])
 
     def stamp(self, video: Path, root: Path) -> str:
         """Changes when a source that may apply to the video appears, goes or changes. It opens no file."""
         place = self._places.of(video, root)
-        return stamp_of([video, *place.sidecars(video.name)], place.stamp, self._exiftool_stamp)
+        return self._embedded_stamp(video) + stamp(files_stamp(place.sidecars(video.name)), place.stamp)
 
     def fixes(
-        self, video: Path, root: Path, started: datetime | None, duration_s: float
+        self, video: Path, root: Path, started: datetime | None, duration_s: float, earlier: Earlier | None = None
     ) -> tuple[Fixes | None, list[str]]:
         """The fixes, and a note for each source that was tried in vain. `started` is by the camera's clock."""
         started_s = None if started is None else epoch_s(started)
         search = _Search(video, self._places.of(video, root), started_s, duration_s)
-        return self._from_own_logs(search) or self._from_shared_logs(search) or self._embedded(search), search.notes
+        found = self._from_own_logs(search) or self._from_shared_logs(search) or self._embedded(search, earlier)
+        return found, search.notes
 
     def _from_own_logs(self, search: _Search) -> Fixes | None:
         for path in (*search.place.sidecars(search.video.name), *search.place.card_logs):
@@ -100,7 +113,14 @@ class GpsFinder:
                         self._outlines[path] = Outline.of(path, log)
         return [self._outlines[path] for path in search.place.shared_logs if path in self._outlines]
 
-    def _embedded(self, search: _Search) -> Fixes | None:
+    def _embedded_stamp(self, video: Path) -> str:
+        return stamp(files_stamp([video]), self._exiftool_stamp)
+
+    def _embedded(self, search: _Search, earlier: Earlier | None) -> Fixes | None:
+        if earlier and earlier.gps_stamp.startswith(self._embedded_stamp(search.video)):
+            was_run = earlier.fixes is None or earlier.fixes.source == EMBEDDED
+            if was_run:  # it reads the whole video, which a change among the logs is no reason to do again
+                return earlier.fixes
         with search.noting(search.video):
             if self._exiftool and (found := read_embedded(self._exiftool, search.video)):
                 if found.is_on_video_clock:

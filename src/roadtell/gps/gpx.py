@@ -8,6 +8,8 @@ from xml.parsers import expat
 from roadtell.gps.log import Log, Readings, Unusable, epoch_s, number
 
 MAX_DEPTH = 32
+MAX_NAMES = 1000
+_CHUNK_BYTES = 1_000_000
 
 
 def parse_gpx(content: bytes) -> Log:
@@ -20,7 +22,12 @@ def parse_gpx(content: bytes) -> Log:
     parser.EndElementHandler = track.close
     try:
         # A logger that loses power writes no end, or zeros in its place.
-        parser.Parse(content.rstrip(b"\0"), False)
+        content = content.rstrip(b"\0")
+        for start in range(0, len(content), _CHUNK_BYTES):
+            parser.Parse(content[start : start + _CHUNK_BYTES], False)
+            # Either takes many times its size in memory.
+            if start - parser.CurrentByteIndex > _CHUNK_BYTES or len(parser.intern) > MAX_NAMES:
+                raise Unusable(f"its XML has a tag of over 1 MB, or over {MAX_NAMES} kinds of element and attribute")
         if not track.points:
             parser.Parse(b"", True)
     except (expat.ExpatError, LookupError, ValueError) as error:  # the last two are for its encoding

@@ -74,16 +74,16 @@ def _from_rmc(content: bytes) -> Log:
 
 
 def _from_gga(content: bytes) -> Log:
-    rows: list[list[float]] = []
+    values = array("d")  # for each position: the time of day, latitude, longitude and speed
     for _, kind, fields in _sentences(content):
         if kind == b"GGA" and len(fields) > 6 and not math.isnan(of_day_s := _time_of_day_s(fields[0])):
             position = _position(fields[1:5]) if number(fields[5]) > 0 else (math.nan, math.nan)
-            rows.append([of_day_s, *position, math.nan])
-        elif kind == b"VTG" and len(fields) > 5 and fields[5] == "N" and rows and math.isnan(rows[-1][3]):
-            rows[-1][3] = number(fields[4]) * KNOT_MPS  # it has no time, and follows the position that it is for
+            values.extend((of_day_s, *position, math.nan))
+        elif kind == b"VTG" and len(fields) > 5 and fields[5] == "N" and values and math.isnan(values[-1]):
+            values[-1] = number(fields[4]) * KNOT_MPS  # it has no time, and follows the position that it is for
     readings = Readings()
-    for time_s, row in zip(np.unwrap([row[0] for row in rows], period=DAY_S), rows, strict=True):
-        readings.add(time_s, *row[1:])
+    for row in zip(np.unwrap(values[::4], period=DAY_S), values[1::4], values[2::4], values[3::4], strict=True):
+        readings.add(*row)
     return replace(readings.log(), has_dates=False)
 
 

@@ -1,8 +1,6 @@
 """Which files may hold a video's GPS, judged by their names. Each folder is listed once."""
 
-import hashlib
 import os
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -14,12 +12,13 @@ import numpy as np
 from roadtell.arrays import Floats
 from roadtell.gps.log import epoch_s
 from roadtell.gps.seventy_mai import is_card_log
+from roadtell.storage.stamps import stamp
 from roadtell.video.finding import VIDEO_SUFFIXES, is_visible
+from roadtell.video.makes import recognise
 from roadtell.video.names import start_time
 
 TEXT_SUFFIXES = (".log", ".txt")  # these mostly hold something else
 LOG_SUFFIXES = (".gpx", ".nmea", ".nma", ".gps", *TEXT_SUFFIXES)
-_BLACKVUE = re.compile(r"(\d{8}_\d{6}_[a-z])[firo][ls]?")  # all channels share one log
 
 
 class Listing:
@@ -79,7 +78,7 @@ class Place:
     def stamp(self) -> str:
         # The other videos help to tell a shared log's zone.
         siblings = self._listings[0].videos if self.shared_logs else []
-        return stamp_of([*self.card_logs, *self.shared_logs], *siblings)
+        return stamp(files_stamp([*self.card_logs, *self.shared_logs]), siblings)
 
 
 class Places:
@@ -102,14 +101,9 @@ class Places:
         return self._listings[folder]
 
 
-def stamp_of(files: Iterable[Path], *texts: str) -> str:
-    """Changes with any text, and with any file's name, size or time."""
-    states: list[object] = [*texts]
-    for path in files:
-        with suppress(OSError):
-            status = path.stat()
-            states.append((path.name, status.st_size, status.st_mtime_ns))
-    return hashlib.sha256(repr(states).encode()).hexdigest()[:16]
+def files_stamp(paths: Iterable[Path]) -> str:
+    """Changes with any file's name, size or time."""
+    return stamp(*(source for path in paths for source in (path.name, path)))
 
 
 def _folders_up_to(folder: Path, root: Path) -> list[Path]:
@@ -120,8 +114,8 @@ def _folders_up_to(folder: Path, root: Path) -> list[Path]:
 
 def _sidecar_stems(video_name: str) -> list[str]:
     stem = _split(video_name)[0]
-    blackvue = _BLACKVUE.fullmatch(stem)
-    return [stem, video_name.casefold(), *(blackvue.groups() if blackvue else ())]
+    known = recognise(stem)
+    return [stem, video_name.casefold(), *([known.log_stem.casefold()] if known and known.log_stem else ())]
 
 
 def _split(name: str) -> tuple[str, str]:

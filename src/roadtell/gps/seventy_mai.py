@@ -13,7 +13,7 @@ from roadtell.video.names import start_time
 
 _BEHIND_UTC_S = 8 * HOUR_S  # wherever the camera is
 _SEAM_S = 3.0  # between the last row of one recording and the first of the next
-_CHANNELS_APART_S = 2.0  # in the names of one recording
+_CHANNELS_APART_S = (0, -1, 1, -2, 2)  # in the names of one recording
 _RECORDING = re.compile(r"[A-Z]{2}\d{8}-\d{6}(?:-\d+)?", re.IGNORECASE)
 
 
@@ -24,13 +24,16 @@ def is_card_log(name: str) -> bool:
 class CardLog:
     def __init__(self, content: bytes) -> None:
         self._readings: dict[str, Readings] = {}
-        for line in content.splitlines():
-            fields = line.decode(errors="replace").strip("\0\ufeff").split(",", 10)
+        for line in re.finditer(rb"[^\r\n]+", content):
+            fields = line[0].decode(errors="replace").strip("\0\ufeff").split(",", 10)
             if len(fields) >= 10 and (recording := _recording(fields[9])):
                 fix = (number(fields[2]), number(fields[3]), number(fields[5]) / 100) if fields[1] == "A" else ()
                 self._readings.setdefault(recording, Readings()).add(number(fields[0]) + _BEHIND_UTC_S, *fix)
         self._starts_s = {name: epoch_s(start) for name in self._readings if (start := start_time(name))}
         self._order = list(self._starts_s)
+        self._by_start: dict[tuple[str, float], list[str]] = {}
+        for name, start_s in self._starts_s.items():
+            self._by_start.setdefault((name[:2], start_s), []).append(name)
         # One that has only its first line, $V02, is from a camera that has had no fix yet.
         if not self._order and content.count(b",") > 20:
             raise Unusable("none of its rows names a 70mai video")
@@ -50,15 +53,10 @@ class CardLog:
             return None
         if recording in self._starts_s:
             return recording
-        start_s = epoch_s(start)
-        apart_s = {
-            name: abs(other_s - start_s) for name, other_s in self._starts_s.items() if name[:2] == recording[:2]
-        }
-        nearest = min(apart_s, key=apart_s.__getitem__, default=None)
+        keys = ((recording[:2], epoch_s(start) + apart_s) for apart_s in _CHANNELS_APART_S)
+        near = (name for key in keys for name in self._by_start.get(key, ()))
         # The same time with a far-off counter is another day's, from a clock that resets.
-        if nearest and apart_s[nearest] <= _CHANNELS_APART_S and abs(_counter(nearest) - _counter(recording)) <= 3:
-            return nearest
-        return None
+        return next((name for name in near if abs(_counter(name) - _counter(recording)) <= 3), None)
 
     def _camera_lead_s(self, recording: str) -> float | None:
         """Where the rows run on from one recording into the next, the later one's first row is at its name's time."""

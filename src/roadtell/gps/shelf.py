@@ -55,7 +55,7 @@ def read_log(path: Path) -> Log | CardLog | None:
                 return None
             if path.stat().st_size > MAX_LOG_BYTES:
                 raise Unusable(f"a GPS log may be at most {MAX_LOG_BYTES // 10**6} MB")
-            content = head + file.read(MAX_LOG_BYTES)
+            content = head + file.read()
     except OSError as error:
         raise Unusable(error.strerror or str(error)) from error
     if is_card_log(path.name):

@@ -17,10 +17,10 @@ from roadtell.analysis.steps import Step
 from roadtell.analysis.store.file_state import FileState
 from roadtell.analysis.store.measurements import Measurements
 from roadtell.analysis.store.records import Entry, Record
-from roadtell.datasets.folders import stamp
 from roadtell.events.results import VideoResult, rounded
 from roadtell.live.archive import LIVE, Saver, Stretch
 from roadtell.live.monitor import Monitor
+from roadtell.storage.stamps import stamp
 from roadtell.video.clock import slot
 from roadtell.video.display import Display
 from roadtell.video.feed import Arrival

@@ -10,6 +10,8 @@ from safetensors.torch import load
 from roadtell.errors import RoadtellError
 from roadtell.runtime.model_folder import WEIGHTS_FILE, read_config
 
+_BAD_ARGUMENTS = (ArithmeticError, AssertionError, LookupError, TypeError, ValueError, RuntimeError)
+
 
 def load_network[Module: torch.nn.Module](folder: Path, architecture: Callable[..., Module]) -> Module:
     arguments = read_config(folder).arguments
@@ -17,6 +19,6 @@ def load_network[Module: torch.nn.Module](folder: Path, architecture: Callable[.
         with torch.device("meta"):  # so that a wrong size in the configuration allocates nothing
             network = architecture(**arguments)
         network.load_state_dict(load((folder / WEIGHTS_FILE).read_bytes()), assign=True)
-    except (TypeError, ValueError, RuntimeError, SafetensorError) as error:
+    except (*_BAD_ARGUMENTS, SafetensorError) as error:
         raise RoadtellError(f"{folder / WEIGHTS_FILE}: damaged, or not the network in its configuration") from error
     return network.eval()

@@ -1,16 +1,15 @@
 """The exact record of one simulated drive."""
 
-import zipfile
-import zlib
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from roadtell.arrays import Bools, Floats, Ints
 from roadtell.errors import RoadtellError
 from roadtell.files import atomic_path
+from roadtell.storage.documents import check_format, read_arrays
 
 STEP_S = 0.1
 FORMAT = 1
@@ -48,13 +47,9 @@ def save_world(world: World, path: Path) -> None:
 
 
 def load_world(path: Path) -> World:
+    stored = read_arrays(path)
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as stored:
-            if (found := int(stored["format"])) > FORMAT:
-                raise RoadtellError(f"{path}: format {found} is newer than format {FORMAT}; upgrade roadtell")
-            arrays: dict[str, Any] = {item.name: stored[item.name] for item in fields(World)}
-    except OSError as error:
-        raise RoadtellError(f"{path}: {error.strerror}") from error
-    except (KeyError, ValueError, zipfile.BadZipFile, zlib.error) as error:
+        check_format(path, stored.get("format"), FORMAT)
+        return World(**{item.name: stored[item.name] for item in fields(World)})
+    except (KeyError, ValueError) as error:
         raise RoadtellError(f"{path}: not a simulated drive, or damaged") from error
-    return World(**{name: array if array.ndim else array.item() for name, array in arrays.items()})

@@ -9,7 +9,10 @@ Channel = Literal["road", "cabin", "other"]  # the last looks at the road, but n
 
 @dataclass(frozen=True)
 class Make:
-    """`pattern` is for a name in capitals with no suffix. Its groups are the `channel`, and a `mode` if it has one."""
+    """`pattern` is for a name in capitals with no suffix.
+
+    Its groups are the `channel`, a `mode` if it has one, and the name of a GPS `log` if all its channels share one.
+    """
 
     name: str
     pattern: str
@@ -29,7 +32,7 @@ MAKES = (
     ),
     Make(
         "BlackVue",
-        r"\d{8}_\d{6}_(?P<mode>[A-Z])(?P<channel>[FIRO])",
+        r"(?P<log>\d{8}_\d{6}_(?P<mode>[A-Z]))(?P<channel>[FIRO])[LS]?",
         {"F": "road", "I": "cabin"},
         locked=tuple("EMOATBRXGDLYF"),
         parked=("P", "I"),
@@ -74,6 +77,7 @@ class Recognised:
     make: Make
     letter: str  # its own name for the channel
     mode: str
+    log_stem: str
 
     @property
     def channel(self) -> Channel | None:
@@ -83,5 +87,6 @@ class Recognised:
 def recognise(stem: str) -> Recognised | None:
     for make in MAKES:
         if found := re.fullmatch(make.pattern, stem.upper()):
-            return Recognised(make, found["channel"], found.groupdict().get("mode", ""))
+            groups = found.groupdict()
+            return Recognised(make, groups["channel"], groups.get("mode", ""), groups.get("log", ""))
     return None

@@ -11,10 +11,10 @@ from roadtell.analysis.steps import Step
 from roadtell.analysis.store.folder import CLIPS
 from roadtell.analysis.trips.chain import Part
 from roadtell.analysis.trips.layout import Layout
-from roadtell.datasets.folders import stamp
 from roadtell.events.types import Event
 from roadtell.report.exhibit import Exhibit
 from roadtell.road.labels import HARSH_BRAKING
+from roadtell.storage.stamps import stamp
 
 AROUND_S = 4.0  # on each side of the peak
 _SAME_MOMENT_S = 1.5  # other thresholds move a peak a little, and its clip still serves

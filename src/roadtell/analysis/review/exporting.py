@@ -15,7 +15,6 @@ from roadtell.analysis.store.step_file import read_steps
 from roadtell.analysis.trips.chain import Chain, Part
 from roadtell.analysis.trips.judging import moved
 from roadtell.analysis.trips.layout import Layout
-from roadtell.datasets.folders import stamp
 from roadtell.errors import RoadtellError
 from roadtell.events.results import plain_event
 from roadtell.events.types import Event
@@ -30,6 +29,7 @@ from roadtell.report import wording
 from roadtell.road.boxes import Boxes
 from roadtell.road.labels import HARSH_BRAKING
 from roadtell.runtime.model_folder import digest
+from roadtell.storage.stamps import stamp
 from roadtell.video.finding import EXPORT_NOTES
 
 logger = logging.getLogger(__name__)

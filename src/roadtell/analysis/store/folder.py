@@ -10,7 +10,6 @@ from pathlib import Path
 
 from roadtell.analysis.store.file_state import FileState
 from roadtell.analysis.store.records import Entry, read_record, write_record
-from roadtell.datasets.folders import stamp
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.events.joining import alone
 from roadtell.events.results import Results, VideoResult, read_results, write_results
@@ -20,6 +19,7 @@ from roadtell.report.event_tables import write_events_csv, write_events_parquet
 from roadtell.report.pictures import PICTURES
 from roadtell.report.wording import file_safe
 from roadtell.storage.paths import identity, is_there, locate
+from roadtell.storage.stamps import stamp
 from roadtell.video.finding import EXPORT_NOTES
 from roadtell.video.names import start_time
 

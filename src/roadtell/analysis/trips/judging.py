@@ -11,12 +11,12 @@ from roadtell.analysis.trips.chain import Chain, Part
 from roadtell.analysis.trips.influence import Explainer
 from roadtell.analysis.trips.layout import Layout, lay_out
 from roadtell.analysis.trips.replay import replay
-from roadtell.datasets.folders import stamp
 from roadtell.events.braking import harsh_braking
 from roadtell.events.joining import joined
 from roadtell.events.results import VideoResult, plain_event
 from roadtell.events.thresholds import Thresholds
 from roadtell.events.types import Agent, Doing, Event, Stretch, Unknown
+from roadtell.storage.stamps import stamp
 
 _RECIPE = 1  # raise when the same steps and thresholds would give other events
 

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from roadtell.datasets.cabin.clips import Clip, ClipSet
-from roadtell.datasets.folders import read_json_object
 from roadtell.datasets.names import word_key
 from roadtell.errors import RoadtellError, UsageError
+from roadtell.storage.documents import read_json_object
 from roadtell.video.finding import VIDEO_SUFFIXES
 
 MAX_LABEL_BYTES = 200_000_000  # they hold an entry for every frame
+_MAX_FRAME = 10**9
 _LABEL_FILE = re.compile(r"((g[a-z]_\d+)_s\d+_.*?)(?:_rgb)?_ann(?:_distraction)?\.json", re.IGNORECASE)
 _CAMERAS = ("body", "face", "hands")
 _VIEWS = tuple(f"{channel}_{camera}" for camera in _CAMERAS for channel in ("rgb", "ir", "depth"))
@@ -64,5 +65,7 @@ def _actions(document: dict[str, Any], camera: str) -> Iterator[tuple[str, int, 
         if level == _LEVEL and label.strip() and label != _NO_LABEL:
             for span in action.get("frame_intervals", []):
                 start, stop = max(int(span["frame_start"]) - first, 0), int(span["frame_end"]) + 1 - first
+                if stop > _MAX_FRAME or not label.isprintable():
+                    raise ValueError(f"the action {label[:60]!r} has a damaged name or frame")
                 if stop > start:
                     yield label, start, stop

@@ -11,16 +11,16 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from roadtell.datasets.cabin.clips import Clip, ClipSet
 from roadtell.datasets.drives import group_drives
-from roadtell.datasets.folders import read_json_object
 from roadtell.datasets.labelled import Part
 from roadtell.datasets.names import word_key
 from roadtell.datasets.splits import BY_DRIVE, SHARES, SPLIT_FILE, deal, listed_parts
 from roadtell.errors import UsageError
+from roadtell.storage.documents import read_json_object
 
 logger = logging.getLogger(__name__)
 
 BY_PERSON = "person"
-_PERSON = re.compile(r"(?<![a-z0-9])(p|vp|person|driver|subject|subj|participant|user(?:[-_ ]?id)?)[-_ ]?(\d+)")
+_PERSON = re.compile(r"(?<![a-z0-9])(p|vp|person|driver|subject|subj|participant|user(?:[-_ ]?id)?)[-_ ]?(\d{1,255})")
 
 
 def person_in(name: str) -> str | None:
@@ -59,16 +59,16 @@ def _as_listed(clips: ClipSet, path: Path) -> ClipSet:
             f"--split {path} is no file; {clips.kind} can be split by {BY_PERSON}, or as a JSON file lists"
         )
     lists = read_json_object(path)
-    people = sorted({clip.person for clip in clips.clips if clip.person})
+    people = {clip.person for clip in clips.clips if clip.person}
 
     def as_person(name: object) -> object:
         spellings = (word_key(name), person_in(name)) if isinstance(name, str) and not Path(name).suffix else ()
         return next((one for one in spellings if one in people), name)
 
     named = {part: list(map(as_person, names)) for part, names in lists.items() if isinstance(names, list)}
-    by_person = any(name in people for names in named.values() for name in names)
+    by_person = any(isinstance(name, str) and name in people for names in named.values() for name in names)
     if by_person:
-        parts, problems = listed_parts(people, path, lists | named, "people")
+        parts, problems = listed_parts(sorted(people), path, lists | named, "people")
     else:
         parts, problems = listed_parts(sorted({clip.name for clip in clips.clips}), path, lists, "files")
     keys = [clip.person if by_person else clip.name for clip in clips.clips]

@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 
 from roadtell.errors import RoadtellError
 from roadtell.road.picture import ANALYSIS_PIXELS
+from roadtell.storage.typed import typed
 
 PICTURES_A_STEP, PICTURE_RATE_HZ = 8, 30.0
 STEP_S = PICTURES_A_STEP / PICTURE_RATE_HZ
@@ -36,6 +37,8 @@ class Preprocessing:
             raise ValueError(f"each side of the size must be {MIN_SIDE_PX} to {MAX_SIDE_PX}, not {width}x{height}")
         if not (min(columns, rows) >= 1 and columns * rows <= MAX_CELLS):
             raise ValueError(f"the grid must have 1 to {MAX_CELLS} cells, not {columns}x{rows}")
+        if not (len(self.mean) == len(self.deviation) == 3 and min(self.deviation) > 0):
+            raise ValueError("mean and deviation must be of red, green and blue, and a deviation above 0")
         if self.precision not in ("int8", "float32"):
             raise ValueError(f"precision {self.precision!r} is not known; choose int8 or float32")
         if self.precision == "int8" and self.backbone in TRANSFORMERS:
@@ -52,7 +55,7 @@ class Preprocessing:
                 "cannot make them from video. To use a model on video, train it on features from `roadtell extract`"
             )
         try:
-            return cls(**record)
+            return typed(cls, vars(cls(**record)))
         except (TypeError, ValueError) as error:
             raise RoadtellError(f"{folder}: its preprocessing cannot be followed ({error})") from error
 

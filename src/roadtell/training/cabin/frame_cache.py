@@ -16,10 +16,11 @@ import numpy as np
 from roadtell.arrays import Floats, Image, Ints
 from roadtell.cabin.framing import MIN_WINDOW_S, Framing
 from roadtell.datasets.cabin.clips import Clip
-from roadtell.datasets.folders import read_bytes, stamp
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.files import atomic_path
 from roadtell.runtime.cache import cache_root
+from roadtell.storage.documents import read_bytes
+from roadtell.storage.stamps import stamp
 from roadtell.video.frame import Frame
 from roadtell.video.reader import VideoReader, pictures_at
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from roadtell.arrays import Image
 from roadtell.datasets.cabin.clips import Clip
-from roadtell.datasets.header import read_header
+from roadtell.datasets.extent import read_extent
 from roadtell.errors import RoadtellError
 from roadtell.training.cabin.frame_cache import read_image
 from roadtell.video.reader import pictures_at
@@ -32,7 +32,7 @@ def survey(clips: Sequence[Clip]) -> Survey:
             if clip.is_image:
                 pictures.append(_facts(read_image(clip.path)))
                 continue
-            header = read_header(clip.path)
+            header = read_extent(clip.path)
             pictures += [_facts(image) for _, image in pictures_at(clip.path, [min(header.duration_s / 2, 5)])]
         except RoadtellError as error:
             fault = fault or error

@@ -21,11 +21,11 @@ from roadtell.cabin.loading import PictureModel, load_cabin_model
 from roadtell.cabin.model import CabinModel
 from roadtell.datasets.cabin.clips import Clip, ClipSet
 from roadtell.datasets.cabin.sources import read_unlabelled
-from roadtell.datasets.folders import stamp
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.files import atomic_path
 from roadtell.runtime.cache import cache_root
 from roadtell.runtime.device import choose_device
+from roadtell.storage.stamps import stamp
 from roadtell.training.cabin.footage import load_footage
 from roadtell.training.cabin.views import PICTURES, clip_scores
 from roadtell.video.reader import VideoReader

@@ -13,11 +13,11 @@ from roadtell.analysis.steps import Step
 from roadtell.analysis.store.folder import EVENTS_JSON, OutputFolder
 from roadtell.analysis.store.records import Entry
 from roadtell.analysis.store.step_file import read_steps
-from roadtell.datasets.folders import stamp
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.events.verdicts import VERDICTS_JSON, Verdict, read_verdicts
 from roadtell.overlap import ious
 from roadtell.road.scene import EGO_ID
+from roadtell.storage.stamps import stamp
 
 logger = logging.getLogger(__name__)
 

@@ -6,11 +6,11 @@ from pathlib import Path
 import av
 
 from roadtell.errors import RoadtellError
-from roadtell.video.container import open_video
+from roadtell.video.container import open_video, stated_duration_s
 
 
 @dataclass(frozen=True)
-class Header:
+class Extent:
     """Zero stands for unknown."""
 
     pictures: int = 0
@@ -19,15 +19,15 @@ class Header:
     height: int = 0
 
 
-def read_header(path: Path) -> Header:
-    """A video that cannot be opened gives zeros: whoever decodes it reports that."""
+def read_extent(path: Path) -> Extent:
+    """Pictures are counted if the header does not give them. A fault gives zeros: whoever decodes it reports that."""
     try:
         container, stream = open_video(path)
         with container:
             pictures = stream.frames or sum(packet.size > 0 for packet in container.demux(stream))
-            duration_s = (container.duration or 0) / av.time_base
+            duration_s = stated_duration_s(container)
             if not duration_s and stream.average_rate:
                 duration_s = float(pictures / stream.average_rate)
-            return Header(pictures, duration_s, stream.cctx.width, stream.cctx.height)
+            return Extent(pictures, duration_s, stream.cctx.width, stream.cctx.height)
     except RoadtellError, av.FFmpegError:
-        return Header()
+        return Extent()
