@@ -43,6 +43,11 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 STORED = Path(__file__).parents[1] / "stored" / "format_1"
 
 
+@pytest.fixture(autouse=True)
+def same_zips_every_day(monkeypatch):
+    monkeypatch.setenv("SOURCE_DATE_EPOCH", "1000000000")
+
+
 def fuzz(path, check, count, sample=None, save=Path.write_bytes, named=None):
     sample = path.read_bytes() if sample is None else sample.encode()
     save(path, sample)

@@ -68,7 +68,7 @@ class XmlZip:
             with self._zip.open(member) as file:
                 return file.read(member.file_size)
         except ZIP_ERRORS as error:
-            raise Unreadable(f"{member.filename!r} cannot be unpacked ({error})") from error
+            raise Unreadable(f"{member.filename!r} cannot be unpacked ({error!s:.200})") from error
 
 
 def parse(document: bytes) -> Element:

@@ -27,7 +27,7 @@ def read_statefarm(table: Path, files: Sequence[Path]) -> ClipSet:
     clips = [Clip(images[key], "/".join(key), key[0], person=person) for key, person in listed.items() if key in images]
     if not clips:
         raise RoadtellError(
-            f"{table}: none of its images is below {table.parent}, such as train/{'/'.join(min(listed))}"
+            f"{table}: none of its images is below {table.parent}, such as train/{'/'.join(min(listed))[:100]}"
         )
     labels = tuple(sorted({clip.label for clip in clips}))
     problems = {

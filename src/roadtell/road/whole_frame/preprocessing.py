@@ -57,7 +57,7 @@ class Preprocessing:
         try:
             return typed(cls, vars(cls(**record)))
         except (TypeError, ValueError) as error:
-            raise RoadtellError(f"{folder}: its preprocessing cannot be followed ({error})") from error
+            raise RoadtellError(f"{folder}: its preprocessing cannot be followed ({error!s:.200})") from error
 
     @property
     def record(self) -> dict[str, Any]:
