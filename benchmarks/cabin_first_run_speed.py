@@ -53,24 +53,11 @@ def plain(video: str, how: str) -> None:
                     (model.logit_scale.exp() * torch.nn.functional.normalize(seen) @ texts.T).softmax(1)
 
 
-def enlarged(clip: Path, path: Path) -> Path:
-    """The clip over and over at 1080p30, with a dashcam's bit rate and a keyframe each second."""
-    import av
-
-    from roadtell.video.reader import VideoReader
+def enlarged(clip: Path, path: Path) -> None:
+    from made_footage import FULL_HD, write_footage
 
     if not path.exists():
-        with VideoReader(clip) as reader:
-            pictures = [frame.image for frame in reader.frames()]
-        with av.open(path, "w") as container:
-            stream = container.add_stream(
-                "libx264", FPS, {"preset": "veryfast", "g": str(FPS)}, width=1920, height=1080, bit_rate=15_000_000
-            )
-            for number in range(LENGTH_S * FPS):
-                picture = pictures[int(number / FPS / reader.duration_s * len(pictures)) % len(pictures)]
-                container.mux(stream.encode(av.VideoFrame.from_ndarray(cv2.resize(picture, (1920, 1080)), "bgr24")))
-            container.mux(stream.encode())
-    return path
+        write_footage(path, [clip], FULL_HD, LENGTH_S)
 
 
 def main(work: Path) -> None:

@@ -37,8 +37,9 @@ def run_measured(command: list[str | Path], is_afresh: bool = True) -> dict[str,
     }
 
 
-def save(name: str, figures: dict[str, object]) -> None:
+def save(name: str, figures: dict[str, object], is_shown: bool = True) -> None:
     text = json.dumps({"machine": f"{platform.machine()}, {os.cpu_count()} cores", **figures}, indent=1)
-    print(text)
+    if is_shown:
+        print(text)
     with atomic_path(RESULTS / f"{name}.json") as path:
         path.write_text(text + "\n")

@@ -46,6 +46,7 @@ PITFALLS = {
         "events/test_picture_policy": ["labels_that_coincide_each_get_the_vehicle_that_their_score_depends_on"],
     },
     "a fresh install that fails on import": {
+        "analysis/test_whole_pipeline": ["a_first_run_uses_no_network_and_leaves_only_its_cache"],
         "test_pitfalls": ["nothing_private_is_imported_from_a_library"],
         "cli/test_command_line": ["every_public_name_resolves", "commands_import_only_what_they_need"],
     },

@@ -96,9 +96,10 @@ def test_a_monitor_ends_the_events_of_analyze_with_the_same_rankings(first_run):
     monitor = roadtell.Monitor()
     with av.open(DEMO_VIDEO) as video:
         notices = [one for frame in video.decode(video=0) for one in monitor.update(frame, frame.time)]
-    ended = sorted((one.event for one in notices + monitor.finish() if one.state == "end"), key=lambda one: one.start_s)
+    ended = [one.event for one in notices + monitor.finish() if one.state == "end"]
     found = roadtell.read_results(first_run[0] / "out" / "events.json").events
-    assert [replace(one, id=None) for one in ended] == [replace(one, id=None, video="") for one in found]
+    told, analysed = (sorted(repr(replace(one, id=None, video="")) for one in events) for events in (ended, found))
+    assert told == analysed and len(told) > 3
 
 
 def test_the_detector_finds_the_same_vehicles_on_the_gpus_path(gpu):

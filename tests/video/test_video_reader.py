@@ -1,3 +1,4 @@
+import math
 import threading
 from fractions import Fraction
 
@@ -7,6 +8,7 @@ import pytest
 
 from footage import add_silence, cut_off, encode, number_in, numbered
 from roadtell.errors import RoadtellError
+from roadtell.video.decoder import Decoder
 from roadtell.video.reader import VideoReader, pictures_at
 from roadtell.video.writer import write_video
 
@@ -207,3 +209,16 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_the_containers_that_dashcams_write(shared_data, name, duration_s):
     video, frames = read(shared_data / "containers" / name, rate_hz=10, max_pixels=10_000)
     assert (len(frames), frames[0].time_s, video.damage) == (10 * duration_s, 0, None)
+
+
+@pytest.mark.parametrize("x264", ["bframes=0", "", "open-gop=1", "bframes=0:intra-refresh=1"])
+@pytest.mark.parametrize("rate_hz", [0.7, 2, 10])
+def test_leaving_pictures_undecoded_changes_none_of_the_others(tmp_path, monkeypatch, x264, rate_hz):
+    decode, decoded = Decoder._decode, []
+    with VideoReader(encode(tmp_path / "a.mp4", 130, x264=x264)) as video:
+        every = [frame.image for frame in video.frames()]
+        monkeypatch.setattr(Decoder, "_decode", lambda *given: decoded.append(1) or decode(*given))
+        some = list(video.frames(rate_hz))
+    assert (video.picture_count, video.damage, len(some)) == (130, None, math.ceil(130 / 30 * rate_hz - rate_hz / 31))
+    assert all(np.array_equal(frame.image, every[frame.index]) for frame in some)
+    assert len(decoded) < 130 or x264.endswith("=1"), "only a fresh start lets the pictures before it go"

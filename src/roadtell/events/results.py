@@ -167,7 +167,3 @@ def _record[Record: (Agent, Doing, Event, Partner, Skipped, Stretch, Trip, Unkno
     kind: type[Record], entry: dict[str, Any]
 ) -> Record:
     return kind(**{known.name: entry[known.name] for known in fields(kind) if known.name in entry})
-
-
-def agent_from(entry: dict[str, Any]) -> Agent:
-    return _plain_agent(_record(Agent, entry))

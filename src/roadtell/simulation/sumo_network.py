@@ -22,7 +22,7 @@ def import_sumo() -> tuple[ModuleType, Path]:
         import libsumo
         import sumo
     except ImportError as error:
-        raise RoadtellError('simulating traffic needs SUMO: run `pip install "roadtell[sim]"`') from error
+        raise RoadtellError('simulating traffic needs SUMO: run `pip install ".[sim]"` in the checkout') from error
     return libsumo, Path(sumo.SUMO_HOME) / "bin"
 
 

@@ -18,6 +18,7 @@ from roadtell.video.clock import Clock, slot
 from roadtell.video.container import DECODER_OPTIONS, SIZE_LIMIT, format_name, open_video, oversize, stated_duration_s
 from roadtell.video.ending import is_cut_off
 from roadtell.video.losses import Losses
+from roadtell.video.unreferenced import without_unreferenced
 
 if TYPE_CHECKING:
     Packet = av.Packet[VideoStream]
@@ -30,6 +31,7 @@ _MAX_PAUSE_S = 3600.0  # in the rest, a longer one is a corrupt timestamp
 _REORDER_DEPTH = 16  # the most pictures that H.264 can hold back
 _MAX_GROUP_PACKETS = 1000  # that are held while looking for the next keyframe
 _SKIM_MARGIN_S = 1.0
+_FULL_HD_PIXELS = 1920 * 1088
 
 
 class Decoder:
@@ -43,8 +45,9 @@ class Decoder:
         self._codec = self._stream.cctx
         self._codec.options = dict(DECODER_OPTIONS)
         self._codec.thread_type = "AUTO"
-        # A second decoding thread gains nothing while the models keep the other cores busy.
-        self._codec.thread_count = threads or min(max(cores() // 2, 1), 4)
+        # Up to 1080p, the models are most of the work and keep the other cores busy.
+        is_large = self._codec.width * self._codec.height > _FULL_HD_PIXELS
+        self._codec.thread_count = threads or (min(cores(), 8) if is_large else min(max(cores() // 2, 1), 4))
         self._tick_s = float(self._stream.time_base or 0)
         self._packets_end_s = 0.0
         self._read_error: str | None = None
@@ -67,19 +70,12 @@ class Decoder:
         self, rate_hz: float | None = None, packets: Iterable[Packet | None] | None = None
     ) -> Iterator[VideoFrame]:
         """Every picture, or the first in each slot of 1 / `rate_hz` seconds. `clock` describes the latest."""
-        # HEVC's "non-reference" pictures can still be referred to from a higher temporal layer.
-        may_skip = self.is_indexed and self._codec.name == "h264"
-        recent_s: deque[float] = deque(maxlen=_REORDER_DEPTH)
         spare_s: list[float] = []  # a heap of timestamps that the decoder was allowed to skip
         last_slot = -1
-        for packet in self.packets() if packets is None else packets:
-            spare = False
-            if rate_hz and may_skip and packet is not None and packet.pts is not None and not packet.is_discard:
-                packet_s = packet.pts * self._tick_s
-                if spare := self._follows_another_in_its_slot(packet_s, recent_s, rate_hz):
-                    heapq.heappush(spare_s, packet_s)
-                recent_s.append(packet_s)
-            self._codec.skip_frame = "NONREF" if spare else "DEFAULT"
+        marked = self._marked(self.packets() if packets is None else packets, rate_hz, spare_s)
+        for packet, is_spare in without_unreferenced(marked, self._codec) if packets is None else marked:
+            # HEVC's "non-reference" pictures can still be referred to from a higher temporal layer.
+            self._codec.skip_frame = "NONREF" if is_spare and self._codec.name == "h264" else "DEFAULT"
             for picture in self._decode(packet):
                 stamp_s = self._stamp_s(picture)
                 while spare_s and stamp_s is not None and spare_s[0] <= stamp_s:
@@ -158,6 +154,21 @@ class Decoder:
     def why_no_picture(self) -> str:
         """Some decoders forget a size that they refuse."""
         return self.oversize or f"not one picture could be decoded; they are damaged or too large ({SIZE_LIMIT})"
+
+    def _marked(
+        self, packets: Iterable[Packet | None], rate_hz: float | None, spare_s: list[float]
+    ) -> Iterator[tuple[Packet | None, bool]]:
+        """Each with whether its picture can be spared, in which case its timestamp goes on the heap."""
+        may_skip = self.is_indexed and self._codec.name in ("h264", "hevc")
+        recent_s: deque[float] = deque(maxlen=_REORDER_DEPTH)
+        for packet in packets:
+            is_spare = False
+            if rate_hz and may_skip and packet is not None and packet.pts is not None and not packet.is_discard:
+                packet_s = packet.pts * self._tick_s
+                if is_spare := self._follows_another_in_its_slot(packet_s, recent_s, rate_hz):
+                    heapq.heappush(spare_s, packet_s)
+                recent_s.append(packet_s)
+            yield packet, is_spare
 
     def _follows_another_in_its_slot(self, stamp_s: float, others_s: deque[float], rate_hz: float) -> bool:
         if self.clock.index < 0:  # slots are counted from the first picture, which has yet to come out
