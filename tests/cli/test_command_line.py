@@ -62,6 +62,18 @@ def test_the_demo_says_that_it_is_simulated(script, capsys, monkeypatch):
     assert "simulated" in Path("demo-results/report.html").read_text(encoding="utf-8")
 
 
+def test_the_demo_ends_with_a_command_that_can_be_typed(script, capsys, monkeypatch):
+    monkeypatch.setattr("roadtell.assets.DEMO_VIDEO", encode(Path("demo.mp4"), 6))
+    monkeypatch.setattr("sys.argv", [".venv/bin/roadtell", "demo"])
+    monkeypatch.setenv("PATH", str(Path("bin").resolve()))
+    assert main(["demo"]) == 0
+    assert ": .venv/bin/roadtell analyze" in capsys.readouterr().out
+    Path("bin").mkdir()
+    Path("bin/roadtell").touch(0o755)
+    assert main(["demo"]) == 0
+    assert ": roadtell analyze" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("arguments", "heavy"),
     [

@@ -2,7 +2,7 @@
 
 import argparse
 
-from roadtell.cli.options import add_model_options, add_review_options, add_spread_options, given
+from roadtell.cli.options import add_model_options, add_review_options, add_shared, add_spread_options, given
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,9 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="how far into the road video the cabin video starts (default: by their names, or 0)",
     )
     add("--no-join", dest="join", action="store_false", help="keep road and cabin videos apart")
-    add("--tracks", metavar="FILE", help="your own boxes for one video, as MOT CSV, in place of detection and tracking")
-    add("--driver", metavar="NAME", help="who drove in these videos")
-    add("--vehicle", metavar="NAME", help="the vehicle that they were filmed from")
+    add_shared(parser, "--tracks", "--driver", "--vehicle")
     add("--folders", metavar="LEVELS", help="what the folders below each PATH stand for, such as vehicle/driver")
     add_model_options(parser)
     add_spread_options(parser)

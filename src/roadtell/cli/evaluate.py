@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from roadtell.cli.options import CABIN_DATA_HELP, DATA_HELP, VIEW_HELP, add_label_options, given
+from roadtell.cli.options import CABIN_DATA_HELP, DATA_HELP, add_label_options, add_shared, given
 from roadtell.cli.tables import print_table
 
 _STEPS = {
@@ -37,11 +37,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="write the figures, and pictures of them")
     add("--part", metavar="test|val|train", help="the part to score (default: test)")
     add("--boxes", metavar="detected|labelled", help="what agents and rules see in videos (default: detected)")
-    add("--traffic", metavar="auto|right|left", help="the side that traffic keeps to in the videos")
-    add("--device", metavar="auto|cpu|cuda", help="where whole-frame and cabin models run")
+    add_shared(parser, "--traffic", "--device")
     add("--cost", action=argparse.BooleanOptionalAction, help="add size and latency (default: for cabin models)")
-    add = parser.add_argument_group("cabin models").add_argument
-    add("--view", help=VIEW_HELP)
+    add_shared(cabin := parser.add_argument_group("cabin models"), "--view")
+    add = cabin.add_argument
     add("--label-map", metavar="FILE|common", help="for other data: a CSV of data_label,model_label, or known labels")
     add("--compiled", action="store_true", help="score the form that analyze runs, which may be INT8")
     add_label_options(parser)

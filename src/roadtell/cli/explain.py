@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from roadtell.cli.options import add_device_option, add_model_options, given
+from roadtell.cli.options import add_model_options, add_shared, given
 from roadtell.cli.tables import print_table
 
 
@@ -14,8 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, metavar="DIR", help="folder for the picture and the figures")
     add("--label", help="the label to rank by (default: the highest against its threshold)")
     add("--keep-only", action="store_true", help="keep each vehicle and take away the rest")
-    add("--tracks", metavar="FILE", help="your own boxes, as MOT CSV, in place of detection and tracking")
-    add_device_option(parser)
+    add_shared(parser, "--tracks", "--device")
     add_model_options(parser)
 
 

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from roadtell.cli.options import CABIN_DATA_HELP, DATA_HELP, VIEW_HELP, add_training_options, given
+from roadtell.cli.options import CABIN_DATA_HELP, DATA_HELP, add_shared, add_training_options, given
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,25 +32,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="for agents: agents, a model folder or scratch (default: agents, but scratch for drives);"
         " for the cabin: a Kinetics checkpoint or a model folder",
     )
-    add = parser.add_argument_group("agents").add_argument
-    add("--traffic", metavar="auto|right|left", help="the side that traffic keeps to in the videos")
-    add(
+    add_shared(group := parser.add_argument_group("agents"), "--traffic")
+    group.add_argument(
         "--results",
         metavar="DIR",
         help="for verdicts, the folder of their report, if it has moved; also for thresholds",
     )
     add = parser.add_argument_group("probe").add_argument
     add("--camera", metavar="auto|road|cabin", help="which way DATA's camera faces; auto goes by its format and labels")
-    add = parser.add_argument_group("the cabin").add_argument
-    add("--view", help=VIEW_HELP)
-    add("--normal", metavar="A,B", help="the labels that raise no event (default: those known to mean driving)")
-    add = parser.add_argument_group("a2stnet and i3d").add_argument
+    add_shared(group := parser.add_argument_group("the cabin"), "--view")
+    group.add_argument("--normal", metavar="A,B", help="labels that raise no event (default: those that mean driving)")
+    group = parser.add_argument_group("a2stnet and i3d")
+    add = group.add_argument
     add(
         "--teacher",
         metavar="MODEL",
         help="siglip or a probe, to learn from in place of labels (default: siglip if none)",
     )
-    add("--activity", dest="activities", action="append", metavar="WORDS", help="as in analyze, for siglip to teach")
+    add_shared(group, "--activity")
     add("--frames", type=int, metavar="N", help="in a window")
     add("--window-s", type=float, metavar="SECONDS", help="how long a window lasts")
     add("--size", metavar="WxH", help="of the frames that the model sees, or one side of a square")

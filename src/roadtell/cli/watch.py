@@ -4,7 +4,7 @@ import argparse
 import json
 import logging
 
-from roadtell.cli.options import add_device_option, add_model_options, given
+from roadtell.cli.options import add_model_options, add_shared, given
 
 logger = logging.getLogger(__name__)
 
@@ -29,13 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--show", action="store_true", help="serve a live view to this machine, and print its address")
     add("--port", type=int, metavar="N", help="of the live view (default: any that is free)")
-    add_device_option(parser)
-    add = parser.add_argument_group("saving").add_argument
+    add_shared(parser, "--device")
+    saving = parser.add_argument_group("saving")
+    add = saving.add_argument
     add("--save", metavar="DIR", help="keep a report there, with a clip of each warning")
     add("--budget-mb", type=float, metavar="MB", help="past this, the oldest that was saved goes (default: 2000)")
-    add("--blur", action="store_true", help="hide people and plates in every picture of that folder, from now on")
-    add("--driver", metavar="NAME", help="who is driving")
-    add("--vehicle", metavar="NAME", help="the vehicle that the cameras are in")
+    add_shared(saving, "--blur", "--driver", "--vehicle")
     add_model_options(parser)
 
 
