@@ -24,9 +24,10 @@ from roadtell.runtime.model_folder import ModelConfig, write_model
 from roadtell.runtime.weights import load_network
 from roadtell.simulation.folder import drive_files
 from roadtell.simulation.sensing import SensedDrive
+from roadtell.training import holding_out
 from roadtell.training.agents_task import BATCH_CHUNKS, AgentsTask, predict
 from roadtell.training.checkpoint import UNFINISHED, plain_weights
-from roadtell.training.data import HELD_OUT_SHARE, Data, check_labelled
+from roadtell.training.data import Data, check_labelled
 from roadtell.training.drive_scoring import score_drive, spells, true_spells
 from roadtell.training.examples import Example, example_from_file, sense_file, to_example
 from roadtell.training.fit import Recipe
@@ -71,18 +72,9 @@ def train_agents(data: Data, out: Path, options: Options, on_drives: bool) -> Mo
         columns = [labels.index(label) for label in taught]
         train = [_widened(example, columns, len(labels), teacher) for example in train]
         val = [_widened(example, columns, len(labels), None) for example in val]
-    facts = {
-        "data": "simulated drives" if on_drives else "labelled tracks",
-        "drives": len(train),
-        "fine_tuned": bool(start),
-    }
-    made_of: list[Any] = [
-        start_from,
-        [zlib.crc32(one.tokens.tobytes() + one.labels.tobytes()) for one in (*train, *val)],
-    ]
-    record, validation = run_training(
-        AgentsTask(network, train, val), recipe, options, out, run_record(recipe, facts, made_of), seen
-    )
+    facts = {"data": "simulated drives" if on_drives else "labelled tracks", "drives": len(train)}
+    record = agents_record(recipe, facts, start_from, [*train, *val])
+    record, validation = run_training(AgentsTask(network, train, val), recipe, options, out, record, seen)
 
     kept = dict(zip(start_config.labels, start_config.thresholds, strict=True)) if start_config else {}
     found = zip(
@@ -90,12 +82,23 @@ def train_agents(data: Data, out: Path, options: Options, on_drives: bool) -> Mo
     )
     thresholds = [best if measured else kept.get(label, best) for label, best, measured in found]
     config = ModelConfig("agents", arguments, labels, thresholds, STEP_S, {"token_version": TOKEN_VERSION}, record)
-    weights = save(plain_weights(network))
     if on_drives and labels == list(LABELS):
-        write_model(out / UNFINISHED, config, weights)
-        config = replace(config, thresholds=_event_thresholds(load_agents(out / UNFINISHED), drives))
-    write_model(out, config, weights)
+        config = replace(config, thresholds=_event_thresholds(on_trial(network, config, out), drives))
+    write_model(out, config, save(plain_weights(network)))
     return config
+
+
+def agents_record(
+    recipe: Recipe, facts: dict[str, Any], start_from: str, examples: Sequence[Example]
+) -> dict[str, Any]:
+    made_of = [start_from, [zlib.crc32(one.tokens.tobytes() + one.labels.tobytes()) for one in examples]]
+    return run_record(recipe, facts | {"fine_tuned": start_from != "scratch"}, made_of)
+
+
+def on_trial(network: Agents, config: ModelConfig, out: Path) -> VehicleModel:
+    """As `analyze` would run it, before it replaces any model in `out`."""
+    write_model(out / UNFINISHED, config, save(plain_weights(network)))
+    return load_agents(out / UNFINISHED)
 
 
 def _video_examples(data: Data, out: Path, traffic: Traffic) -> tuple[list[Example], list[Example]]:
@@ -117,7 +120,8 @@ def _video_examples(data: Data, out: Path, traffic: Traffic) -> tuple[list[Examp
         raise RoadtellError(f"{data.path}: no training video has labelled tracks")
     if val:
         return train, val
-    ends = [int((1 - HELD_OUT_SHARE) * example.tracks.shape[1]) + 1 for example in train]
+    holding_out.announce()
+    ends = [holding_out.first_held_out(example.tracks.shape[1]) for example in train]
     return (
         [example.part(0, end, 0) for example, end in zip(train, ends, strict=True)],
         [example.part(0, example.tracks.shape[1], end) for example, end in zip(train, ends, strict=True)],

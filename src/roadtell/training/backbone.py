@@ -5,6 +5,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from roadtell.arrays import Floats, Ints
-from roadtell.datasets.labelled import LabelledVideo
+from roadtell.datasets.labelled import LabelledVideo, Part
 from roadtell.errors import RoadtellError
 from roadtell.files import atomic_path
 from roadtell.nn.window import Probe
@@ -24,8 +25,9 @@ from roadtell.road.whole_frame.preprocessing import PICTURES_A_STEP, STEP_S, Pre
 from roadtell.road.whole_frame.snippets import read_snippets
 from roadtell.runtime.cache import entry_name
 from roadtell.runtime.model_folder import CONFIG_FILE, ModelConfig, write_model
+from roadtell.training import holding_out
 from roadtell.training.checkpoint import UNFINISHED, plain_weights
-from roadtell.training.data import HELD_OUT_SHARE, Data, check_labelled
+from roadtell.training.data import Data, check_labelled
 from roadtell.training.fit import Recipe, Validation
 from roadtell.training.losses import class_weights, weighted_bce, with_background
 from roadtell.training.metrics import best_thresholds
@@ -62,8 +64,8 @@ class _Task:
         network = self.network
         return {1.0: list(network.probe.parameters()), _BACKBONE_RATE_SHARE: list(network.encoder.parameters())}
 
-    def batches(self, rng: np.random.Generator, size: int) -> list[list[Sample]]:
-        return _in_batches([self._train[row] for row in rng.permutation(len(self._train))], size)
+    def batches(self, rng: np.random.Generator, size: int) -> list[Sequence[Sample]]:
+        return list(batched((self._train[row] for row in rng.permutation(len(self._train))), size, strict=False))
 
     def load(self, batch: Sequence[Sample]) -> list[Tensor]:
         return [_pictures(batch), torch.from_numpy(with_background(_truth(batch)))]
@@ -73,7 +75,8 @@ class _Task:
         return weighted_bce(self.network(pictures), targets, self._weights.to(targets.device))
 
     def validate(self, device: torch.device) -> Validation:
-        logits = torch.cat([self.network(_pictures(batch).to(device)) for batch in _in_batches(self._val, 8)])
+        batches = batched(self._val, 8, strict=False)
+        logits = torch.cat([self.network(_pictures(batch).to(device)) for batch in batches])
         return Validation(_truth(self._val), logits[:, 1:].sigmoid().cpu().numpy())
 
 
@@ -83,14 +86,16 @@ def train_backbone(data: Data, out: Path, options: Options) -> ModelConfig:
     encoder, preprocessing = Encoder(start.preprocessing, start.own_weights), start.preprocessing
     if preprocessing.backbone == "inflated":  # it will come to see all eight pictures, like any other I3D
         preprocessing = replace(preprocessing, backbone="i3d")
-    parts = {part: [video for video in videos.videos if video.part == part] for part in ("train", "val")}
-    spans = {"train": (0.0, 1.0), "val": (0.0, 1.0)}
-    if not parts["val"]:
-        parts["val"], spans = parts["train"], {"train": (0, 1 - HELD_OUT_SHARE), "val": (1 - HELD_OUT_SHARE, 1)}
+    parts: dict[Part, list[LabelledVideo]] = {
+        part: [video for video in videos.videos if video.part == part] for part in ("train", "val")
+    }
+    if is_shared := not parts["val"]:
+        holding_out.announce()
+        parts["val"] = parts["train"]
     samples: dict[str, list[Sample]] = {}
     for part, members in parts.items():
         quota = max(_MAX_STEPS[part] // max(len(members), 1), 2)
-        sample = partial(_sample, preprocessing, out / UNFINISHED, quota, spans[part], part == "train", recipe.seed)
+        sample = partial(_sample, preprocessing, out / UNFINISHED, quota, part, is_shared, recipe.seed)
         samples[part] = [step for video in tqdm(members, f"decoding {part}", disable=None) for step in sample(video)]
         if not samples[part]:
             raise RoadtellError(f"{data.path}: it has no labelled steps in {part}")
@@ -100,7 +105,7 @@ def train_backbone(data: Data, out: Path, options: Options) -> ModelConfig:
     torch.manual_seed(recipe.seed)
     with torch.no_grad():
         spread = train[:: max(len(train) // _STATISTICS_STEPS, 1)]
-        features = torch.cat([encoder(_pictures(batch)) for batch in _in_batches(spread, 8)])
+        features = torch.cat([encoder(_pictures(batch)) for batch in batched(spread, 8, strict=False)])
     arguments = {"features": features.shape[1], "classes": len(videos.labels) + 1, "window": 1}
     probe = Probe(**arguments)
     set_statistics(probe, features)
@@ -130,29 +135,29 @@ def _sample(
     preprocessing: Preprocessing,
     folder: Path,
     quota: int,
-    span: tuple[float, float],
-    balanced: bool,
+    part: Part,
+    is_shared: bool,
     seed: int,
     video: LabelledVideo,
 ) -> list[Sample]:
-    """Some of a video's labelled steps, decoded into a file. `balanced` makes up to half of them manoeuvres."""
+    """Some of a video's labelled steps, decoded into a file. `is_shared` says that it serves both parts."""
     try:
-        made_of = [preprocessing.record, video.stamp, video.path.stat().st_mtime_ns, quota, span, balanced, seed]
+        made_of = [preprocessing.record, video.stamp, video.path.stat().st_mtime_ns, quota, part, is_shared, seed]
         path = folder / f"{entry_name(video.name, [json.dumps(made_of)])}.npy"
         if not path.exists():
             with VideoReader(video.path) as reader:
-                _decode(reader, video, preprocessing, path, partial(_choose, quota, span, balanced, seed))
+                _decode(reader, video, preprocessing, path, partial(_choose, quota, part, is_shared, seed))
     except (RoadtellError, OSError) as error:
         logger.warning("%s; it is left out", error)
         return []
     return [(path, row, truth) for row, truth in enumerate(np.load(path.with_suffix(".labels.npy")))]
 
 
-def _choose(quota: int, span: tuple[float, float], balanced: bool, seed: int, truth: Floats) -> Ints:
-    share = np.arange(len(truth)) / len(truth)
-    usable = np.flatnonzero(~np.isnan(truth).all(1) & (share >= span[0]) & (share < span[1]))
-    rows = np.random.default_rng(seed).permutation(usable)
-    if balanced:
+def _choose(quota: int, part: Part, is_shared: bool, seed: int, truth: Floats) -> Ints:
+    """For training, up to half are manoeuvres."""
+    usable = ~np.isnan(holding_out.truth_of_part(truth, part) if is_shared else truth).all(1)
+    rows = np.random.default_rng(seed).permutation(np.flatnonzero(usable))
+    if part == "train":
         rows = np.r_[rows[(truth[rows] == 1).any(1)][: quota // 2], rows[~(truth[rows] == 1).any(1)]]
     return np.sort(rows[:quota])
 
@@ -172,10 +177,6 @@ def _decode(
             if snippet.step in wanted:
                 file.write(np.stack(snippet.pictures).tobytes())
         np.save(path.with_suffix(".labels.npy"), truth[rows])
-
-
-def _in_batches(samples: Sequence[Sample], size: int) -> list[list[Sample]]:
-    return [list(samples[at : at + size]) for at in range(0, len(samples), size)]
 
 
 def _pictures(samples: Sequence[Sample]) -> Tensor:

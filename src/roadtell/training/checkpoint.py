@@ -14,7 +14,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from roadtell.files import atomic_path
-from roadtell.training.metrics import Epoch as Epoch
+from roadtell.training.metrics import Epoch
 
 logger = logging.getLogger(__name__)
 

@@ -28,8 +28,6 @@ from roadtell.runtime.model_folder import ModelConfig
 
 logger = logging.getLogger(__name__)
 
-HELD_OUT_SHARE = 0.2  # of the end of each training video, when there are no validation videos
-
 
 @dataclass(frozen=True)
 class Data:

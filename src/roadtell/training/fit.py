@@ -3,9 +3,8 @@
 import logging
 import math
 import time
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -21,8 +20,8 @@ from roadtell.errors import RoadtellError, UsageError
 from roadtell.parallel import cores
 from roadtell.runtime.device import choose_device
 from roadtell.runtime.gpu import GPU
-from roadtell.training.checkpoint import Epoch, Progress, restore, save
-from roadtell.training.metrics import average_precisions, mean_of_known
+from roadtell.training.checkpoint import Progress, restore, save
+from roadtell.training.metrics import Epoch, average_precisions, mean_of_known
 from roadtell.training.muon import Muon
 from roadtell.training.plots import save_curves
 
@@ -161,12 +160,7 @@ def _loaded(task: Task, batches: Sequence[Any], device: torch.device) -> Iterato
     """In order. One thread keeps up with a CPU, and a GPU needs the idle cores."""
     threads = 1 if device.type == "cpu" else min(cores(), _MAX_LOADERS)
     with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[Sequence[Tensor]]] = deque()
-        for batch in batches:
-            pending.append(pool.submit(task.load, batch))
-            if len(pending) > threads + 1:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)
+        yield from pool.map(task.load, batches, buffersize=threads + 1)
 
 
 def _optimizer(task: Task, recipe: Recipe) -> torch.optim.Optimizer:

@@ -1,6 +1,7 @@
 """What the user may ask of a training run, and the run itself."""
 
 import json
+import logging
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -14,9 +15,11 @@ from roadtell.errors import UsageError
 from roadtell.road.whole_frame.model import MAX_WINDOW
 from roadtell.runtime.cache import entry_name
 from roadtell.runtime.device import DEVICES
-from roadtell.runtime.model_folder import CABIN_PROBE, WINDOW_ARCHITECTURES
+from roadtell.runtime.model_folder import CABIN_PROBE, CONFIG_FILE, WINDOW_ARCHITECTURES, ModelConfig, read_config
 from roadtell.training.data import name_digest
 from roadtell.training.fit import Recipe, Task, Validation, fit, torch_device
+
+logger = logging.getLogger(__name__)
 
 _WINDOWS = ("oadtr", "colar", "hybrid", "probe", "custom")
 _OADTR = ("oadtr", "hybrid")
@@ -93,6 +96,14 @@ def run_record(recipe: Recipe, facts: dict[str, Any], made_of: object) -> dict[s
     """With a name for the run. `made_of` is JSON that changes whenever the data or the network does."""
     record = {**facts, **asdict(recipe)}
     return record | {"run": entry_name("run", [json.dumps([record, made_of])])}
+
+
+def finished_run(out: Path, record: dict[str, Any]) -> ModelConfig | None:
+    """The model in `out`, if the same data and options made it."""
+    if (out / CONFIG_FILE).exists() and (done := read_config(out)).training.get("run") == record["run"]:
+        logger.info("%s is trained already", out)
+        return done
+    return None
 
 
 def run_training(

@@ -120,10 +120,8 @@ class VideoRun:
         labelled = self.data.videos
         if self.labelled_boxes and not labelled.has_tracks:
             raise UsageError(f"--boxes labelled does not apply to {self.data.path}, which has no boxes")
-        detector, problems = (
-            None if self.labelled_boxes else load_detector(device=choose_device(self.device)),
-            Counter(labelled.problems),
-        )
+        detector = None if self.labelled_boxes else load_detector(device=choose_device(self.device))
+        problems = Counter(labelled.problems)
         scores: dict[str, dict[str, Timeline]] = {name: {} for name in models}
         truths = {}
         for video in _shown([video for video in labelled.videos if video.part == self.part], ", ".join(models)):

@@ -19,12 +19,13 @@ from roadtell.road.whole_frame.backbone import Backbone, choose_backbone
 from roadtell.road.whole_frame.heads import HEADS, write_head_onnx
 from roadtell.road.whole_frame.model import GRAPH_FILE
 from roadtell.runtime.device import choose_device
-from roadtell.runtime.model_folder import CONFIG_FILE, ModelConfig, read_config, write_model
+from roadtell.runtime.model_folder import ModelConfig, write_model
+from roadtell.training import holding_out
 from roadtell.training.checkpoint import UNFINISHED, plain_weights
-from roadtell.training.data import HELD_OUT_SHARE, Data, check_labelled
+from roadtell.training.data import Data, check_labelled
 from roadtell.training.fit import Recipe
 from roadtell.training.metrics import best_thresholds
-from roadtell.training.options import Options, run_record, run_training
+from roadtell.training.options import Options, finished_run, run_record, run_training
 from roadtell.training.windows import WindowTask
 
 logger = logging.getLogger(__name__)
@@ -67,8 +68,8 @@ def train_whole_frame(architecture: str | OwnModule, data: Data, out: Path, opti
     logger.info("%s, %s recipe: %d videos, %d steps, %d parameters", name, *facts.values())
     made_of = [repr(network), arguments, features.preprocessing, [video.stamp for video in (*train, *val)]]
     record = run_record(recipe, facts | {"similar_weight": options.similar_weight or 0}, made_of)
-    if options.reuse and (out / CONFIG_FILE).exists() and read_config(out).training.get("run") == record["run"]:
-        return read_config(out)
+    if options.reuse and (done := finished_run(out, record)):
+        return done
 
     if name == "custom":  # so that a module which cannot be saved fails before it is trained
         write_head_onnx(network, out / UNFINISHED / GRAPH_FILE, {})
@@ -102,11 +103,10 @@ def _parts(features: FeatureSet) -> tuple[Sequence[FeatureVideo], Sequence[Featu
         raise RoadtellError(f"{features.folder}: it has no video in train")
     if val:
         return train, val
-    logger.info("There are no validation videos, so the last %.0f%% of each is held out", 100 * HELD_OUT_SHARE)
-    ends = [np.arange(len(video.truth))[:, None] >= (1 - HELD_OUT_SHARE) * len(video.truth) for video in train]
+    holding_out.announce()
     return (
-        [replace(video, truth=np.where(end, np.nan, video.truth)) for video, end in zip(train, ends, strict=True)],
-        [replace(video, truth=np.where(end, video.truth, np.nan)) for video, end in zip(train, ends, strict=True)],
+        [replace(video, truth=holding_out.truth_of_part(video.truth, "train")) for video in train],
+        [replace(video, truth=holding_out.truth_of_part(video.truth, "val")) for video in train],
     )
 
 

@@ -1,9 +1,9 @@
 """A cabin network with its footage and its loss."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import batched
 
 import numpy as np
 import torch
@@ -101,11 +101,7 @@ def window_scores(score: Callable[[Image], Floats], footage: Sequence[Footage], 
     """For every window of every clip, in order."""
     windows = (one.window(number) for one in footage for number in range(one.windows))
     size = int(np.clip(_SCORED_AT_ONCE_PIXELS / np.prod(footage[0].reel.framing.shape[:3]), 1, _MAX_SCORED_AT_ONCE))
-
-    def batches() -> Iterator[Image]:
-        while batch := list(islice(windows, size)):
-            yield np.stack(batch)
-
+    batches = map(np.stack, batched(windows, size, strict=False))
     total = -(-sum(one.windows for one in footage) // size)
-    shown = tqdm(prefetch(batches(), 2), title or "validating", total, leave=False, disable=None)
+    shown = tqdm(prefetch(batches, 2), title or "validating", total, leave=False, disable=None)
     return np.concatenate([score(batch) for batch in shown])

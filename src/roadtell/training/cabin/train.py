@@ -15,7 +15,7 @@ from roadtell.datasets.cabin.sources import read_clips
 from roadtell.datasets.labelled import LabelChoice
 from roadtell.errors import UsageError
 from roadtell.nn.i3d import MIN_FRAMES as I3D_MIN_FRAMES
-from roadtell.runtime.model_folder import CONFIG_FILE, ModelConfig, read_config, write_model
+from roadtell.runtime.model_folder import CONFIG_FILE, ModelConfig, write_model
 from roadtell.training.cabin.int8 import choose_int8
 from roadtell.training.cabin.parts import chosen_normal, load_parts, to_learn
 from roadtell.training.cabin.recipes import choose_plan
@@ -26,7 +26,7 @@ from roadtell.training.cabin.teacher import Teacher
 from roadtell.training.checkpoint import plain_weights
 from roadtell.training.fit import torch_device
 from roadtell.training.memory import memory_kept
-from roadtell.training.options import Options, run_record, run_training
+from roadtell.training.options import Options, finished_run, run_record, run_training
 
 logger = logging.getLogger(__name__)
 
@@ -93,12 +93,7 @@ def train_cabin(
         [(one.reel.entry.name, one.clip.label, one.clip.part) for one in train + val],
     ]
     record = run_record(recipe, facts | {"balance": plan.balance, "mirror": plan.mirror, "still": plan.still}, made_of)
-    if (
-        options.reuse
-        and (out / CONFIG_FILE).exists()
-        and (done := read_config(out)).training.get("run") == record["run"]
-    ):
-        logger.info("%s is trained already", out)
+    if options.reuse and (done := finished_run(out, record)):
         return done
     task = CabinTask(network, plan, clips.labels, train, val or train)
     seen = (one.clip.person or one.clip.name for one in train)

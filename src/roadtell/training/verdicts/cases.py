@@ -68,16 +68,18 @@ def read_cases(path: Path, results: Path | None, is_usable: Callable[[Entry], bo
     if output is None:
         raise UsageError(f"{path}: the results that it was saved from were not found; give their folder as --results")
     entries = {entry.video.recording: entry for entry in output.entries if entry.record and is_usable(entry)}
-    cases: list[Case] = []
+    by_actor: dict[tuple[Entry, str, int | None], list[Case]] = defaultdict(list)
     left_out: Counter[str] = Counter()
     for verdict in all_verdicts(output.path, [] if path.is_dir() else [path]):
         found = _cases(output.path, entries.get(verdict.recording), verdict)
-        # A later verdict on the same moment takes the place of an earlier, though the event has changed its id.
         if isinstance(found, str):
             left_out[found] += verdict.verdict != "undecided"
         else:
-            cases = [one for one in cases if not _is_same_moment(one, found[0])]
-            cases += found if verdict.verdict != "undecided" else []
+            # A later verdict on the same moment takes the place of an earlier, though the event has changed its id.
+            alike = by_actor[found[0].entry, verdict.label, found[0].track]
+            alike[:] = [one for one in alike if not _overlap(one.verdict, verdict)]
+            alike += found if verdict.verdict != "undecided" else []
+    cases = [case for alike in by_actor.values() for case in alike]
     for why, number in (+left_out).items():
         logger.warning("verdicts left out, since %s: %d", why, number)
     if (number := len({one.verdict.event for one in cases})) < MIN_VERDICTS:
@@ -110,10 +112,8 @@ def _actor(folder: Path, entry: Entry, verdict: Verdict) -> int | None:
     return None
 
 
-def _is_same_moment(case: Case, other: Case) -> bool:
-    one, two = case.verdict, other.verdict
-    is_alike = case.entry is other.entry and (one.label, case.track) == (two.label, other.track)
-    return is_alike and one.start_s <= two.end_s and two.start_s <= one.end_s
+def _overlap(one: Verdict, other: Verdict) -> bool:
+    return one.start_s <= other.end_s and other.start_s <= one.end_s
 
 
 def _split(cases: Sequence[Case]) -> tuple[list[Case], list[Case], str]:

@@ -1,7 +1,6 @@
 """Fine-tunes `agents` on verdicts. All that they do not speak of is held to what the model said before."""
 
 import math
-import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
@@ -18,17 +17,17 @@ from roadtell.analysis.store.records import Entry
 from roadtell.errors import UsageError
 from roadtell.events.thresholds import Thresholds
 from roadtell.nn.agents import Agents
-from roadtell.road.behaviour.models import VehicleModel, load_agents, read_agents_config, road_model_folder
+from roadtell.road.behaviour.models import VehicleModel, read_agents_config, road_model_folder
 from roadtell.road.behaviour.scores import Scores
 from roadtell.road.scene import NO_TARGET
 from roadtell.runtime.model_folder import ModelConfig, write_model
 from roadtell.runtime.weights import load_network
-from roadtell.training.agents import following
+from roadtell.training.agents import agents_record, following, on_trial
 from roadtell.training.agents_task import AgentsTask
-from roadtell.training.checkpoint import UNFINISHED, plain_weights
+from roadtell.training.checkpoint import plain_weights
 from roadtell.training.examples import Example, Lesson, example_of
 from roadtell.training.fit import Recipe
-from roadtell.training.options import Options, run_record, run_training
+from roadtell.training.options import Options, run_training
 from roadtell.training.verdicts.cases import Case, Cases, read_cases
 from roadtell.training.verdicts.outcomes import Comparison, Outcome, level
 from roadtell.training.verdicts.tuning import saved_outcome
@@ -51,31 +50,19 @@ def fine_tune(verdicts: Path, out: Path, options: Options) -> ModelConfig:
 
     recipe = options.recipe_over(_RECIPE)
     torch.manual_seed(recipe.seed)
-    teacher, network, stated = (
-        load_network(start, Agents),
-        Agents(**config.arguments),
-        [*_examples(cases, config.labels)],
-    )
+    teacher, network = load_network(start, Agents), Agents(**config.arguments)
     network.take_over(teacher)
+    stated = list(_examples(cases, config.labels))
     taught = [following(teacher, example) for example in stated]
-    facts = {"data": "verdicts", "drives": len(taught), "fine_tuned": True}
-    made_of = [str(start), [zlib.crc32(one.tokens.tobytes() + one.labels.tobytes()) for one in taught]]
+    record = agents_record(recipe, {"data": "verdicts", "drives": len(taught)}, str(start), taught)
     # The last epoch is kept, so what is validated here only draws the curves. The cases kept aside choose nothing.
-    record, _ = run_training(
-        AgentsTask(network, taught * math.ceil(_LEAST_STEPS / sum(one.tracks.shape[1] for one in taught)), stated),
-        recipe,
-        options,
-        out,
-        run_record(recipe, facts, made_of),
-        [],
-    )
+    task = AgentsTask(network, taught * math.ceil(_LEAST_STEPS / sum(one.tracks.shape[1] for one in taught)), stated)
+    record, _ = run_training(task, recipe, options, out, record, [])
 
-    weights = save(plain_weights(network))
-    write_model(out / UNFINISHED, config, weights)
-    after = _outcome(cases, load_agents(out / UNFINISHED), limits)
+    after = _outcome(cases, on_trial(network, config, out), limits)
     comparison = Comparison(saved_outcome(cases, limits), after, len(cases.taught), cases.split_by)
     config = replace(config, training=record | {"verdicts": asdict(comparison)})
-    write_model(out, config, weights)
+    write_model(out, config, save(plain_weights(network)))
     return config
 
 
