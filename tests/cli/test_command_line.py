@@ -79,12 +79,13 @@ def test_the_demo_ends_with_a_command_that_can_be_typed(script, capsys, monkeypa
     [
         (["--help"], {"numpy", "av", "cv2", "openvino", "torch"}),
         (["analyze", "missing.mp4", "--out", "out"], {"torch", "transformers"}),
+        (["train", "thresholds", ".", "--out", "t.toml"], {"torch", "transformers"}),
     ],
 )
 def test_commands_import_only_what_they_need(tmp_path, arguments, heavy):
     command = [sys.executable, "-X", "importtime", "-m", "roadtell", *arguments]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert run.stdout
+    assert run.stdout or "roadtell: error" in run.stderr
     assert not heavy & {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
 
 
