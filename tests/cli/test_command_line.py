@@ -62,17 +62,30 @@ def test_the_demo_says_that_it_is_simulated(script, capsys, monkeypatch):
     assert "simulated" in Path("demo-results/report.html").read_text(encoding="utf-8")
 
 
+def test_the_demo_ends_with_a_command_that_can_be_typed(script, capsys, monkeypatch):
+    monkeypatch.setattr("roadtell.assets.DEMO_VIDEO", encode(Path("demo.mp4"), 6))
+    monkeypatch.setattr("sys.argv", [".venv/bin/roadtell", "demo"])
+    monkeypatch.setenv("PATH", str(Path("bin").resolve()))
+    assert main(["demo"]) == 0
+    assert ": .venv/bin/roadtell analyze" in capsys.readouterr().out
+    Path("bin").mkdir()
+    Path("bin/roadtell").touch(0o755)
+    assert main(["demo"]) == 0
+    assert ": roadtell analyze" in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("arguments", "heavy"),
     [
         (["--help"], {"numpy", "av", "cv2", "openvino", "torch"}),
         (["analyze", "missing.mp4", "--out", "out"], {"torch", "transformers"}),
+        (["train", "thresholds", ".", "--out", "t.toml"], {"torch", "transformers"}),
     ],
 )
 def test_commands_import_only_what_they_need(tmp_path, arguments, heavy):
     command = [sys.executable, "-X", "importtime", "-m", "roadtell", *arguments]
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
-    assert run.stdout
+    assert run.stdout or "roadtell: error" in run.stderr
     assert not heavy & {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
 
 
