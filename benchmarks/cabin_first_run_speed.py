@@ -53,11 +53,12 @@ def plain(video: str, how: str) -> None:
                     (model.logit_scale.exp() * torch.nn.functional.normalize(seen) @ texts.T).softmax(1)
 
 
-def enlarged(clip: Path, path: Path) -> None:
+def enlarged(clip: Path, path: Path) -> Path:
     from made_footage import FULL_HD, write_footage
 
     if not path.exists():
         write_footage(path, [clip], FULL_HD, LENGTH_S)
+    return path
 
 
 def main(work: Path) -> None:

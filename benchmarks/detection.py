@@ -1,4 +1,4 @@
-"""What INT8 and the squeezed sky each cost the detector on real frames, and what they save.
+"""What INT8 with fewer layers, and the squeezed sky, each cost the detector on real frames, and what they save.
 
 python benchmarks/detection.py WORK_FOLDER
 """
@@ -16,13 +16,15 @@ from common import data_folder, save
 from roadtell.overlap import ious
 from roadtell.road.boxes import Boxes
 from roadtell.road.detection.cleanup import PERSON
-from roadtell.road.detection.compile import build
 from roadtell.road.detection.detector import DEFAULT_DETECTOR, Detector, load_detector
+from roadtell.road.detection.network import RoadUserNetwork
 from roadtell.road.geometry.estimator import SceneEstimator
 from roadtell.road.kinds import KINDS
 from roadtell.road.perception import Perception
 from roadtell.road.picture import ANALYSIS_PIXELS
+from roadtell.runtime.building import save_network
 from roadtell.runtime.network import Network
+from roadtell.runtime.tracing import to_openvino
 from roadtell.simulation.camera import random_camera, view
 from roadtell.simulation.drives import simulate_drive
 from roadtell.simulation.render import render_frames
@@ -49,7 +51,8 @@ def frames_with_horizons() -> list[tuple[np.ndarray, float]]:
 def float_detector(folder: Path, input_height: int) -> Detector:
     if not folder.exists():
         folder.mkdir(parents=True)
-        build(DEFAULT_DETECTOR, folder, quantize=False, input_height=input_height)
+        module = RoadUserNetwork(DEFAULT_DETECTOR, input_height, detr_layers=6)
+        save_network(to_openvino(module, module.example()), folder)
     return Detector(Network(folder))
 
 

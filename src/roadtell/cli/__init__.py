@@ -61,6 +61,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="roadtell",
+        suggest_on_error=True,
         description="Tells what happened in dashcam video, who did it and why it thinks so.",
         epilog="Exit status: 0 when every input was read whole, 1 when any failed or was read in part,"
         " 2 for a wrong call.",
