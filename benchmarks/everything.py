@@ -22,7 +22,8 @@ from yolo import yolo_command
 HERE = Path(__file__).parent
 HELPER = [sys.executable, HERE / "everything_helpers.py"]
 LENGTHS_S = {"4s": 4, "4k": 10, "5min": 300, "hour": 3600}
-DRIVES = {"4s": 10, "5min": 15, "hour": 90}  # of 40 s; ten are the fewest that fill all three parts
+DRIVES = {"4s": 30, "5min": 30, "hour": 90}  # of 40 s; thirty are the fewest that fill all three parts
+_BASELINES: dict[tuple[str, str], dict[str, float]] = {}  # several rows share one
 
 Command = list[str | Path]
 
@@ -132,7 +133,9 @@ def figures(row: Row, size: str, work: Path, peer: str) -> dict[str, object]:
         baseline |= {"s": round(times * baseline["s"], 2), "is": f"{times:g} times a part of it"}
         ours = {route: measured(row, work / size, [command])}
     else:
-        baseline = measured(row, work / size, row.baseline_commands) | {"is": row.baseline}
+        if (key := (repr(row.baseline_commands), row.by)) not in _BASELINES:
+            _BASELINES[key] = measured(row, work / size, row.baseline_commands)
+        baseline = _BASELINES[key] | {"is": row.baseline}
         ours = {route: measured(row, work / size, [command]) for route, command in routes(row).items()}
     return {"ratio": round(baseline["s"] / max(one["s"] for one in ours.values()), 2), **ours, "baseline": baseline}
 

@@ -33,8 +33,8 @@ WAYS = {
 
 
 def build(name: str, folder: str) -> None:
-    from roadtell.road.detection.compile import DETR, in_int8
-    from roadtell.road.detection.network import RoadUserNetwork
+    from roadtell.road.detection.compile import DETR
+    from roadtell.road.detection.network import RoadUserNetwork, in_int8
     from roadtell.runtime.building import save_network
     from roadtell.runtime.tracing import to_openvino
 

@@ -1,6 +1,7 @@
 """The peer for road video: Ultralytics tracking, with an untrained YOLO26n in OpenVINO.
 
-It runs in a throwaway environment with `ultralytics`, `openvino` and `lap`. Ultralytics is AGPL and never a dependency.
+It runs in a throwaway environment with `ultralytics`, `openvino`, `lap` and a torch as old as 2.13, whose `jit.trace`
+its export needs. Ultralytics is AGPL and never a dependency.
 """
 
 from pathlib import Path

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_OF_TORCH_EXTRA = ("torch", "transformers", "onnx", "onnxscript")
+_OF_TORCH_EXTRA = ("torch", "transformers", "nncf", "onnx", "onnxscript", "sklearn")
 
 
 class RoadtellError(Exception):

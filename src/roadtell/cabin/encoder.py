@@ -22,7 +22,7 @@ HUB_NAME = "google/siglip-base-patch16-224"
 SIDE_PX = 224
 PHRASES_FILE = "phrases.npy"
 PLAIN = ("{}",)
-_RECIPE = "2"  # raise when compile_encoder.py or compile_phrases.py changes what it builds
+_RECIPE = "3"  # raise when compile_encoder.py or compile_phrases.py changes what it builds
 _CLOSER = np.array([0.08, 0, 0.94, 0.76])  # of a crop
 _MIDDLE_GREY, _MIN_GAMMA, _MIN_RANGE = 0.4, 0.6, 40
 

@@ -1,7 +1,9 @@
 """Matplotlib figures that need no display and leave no global state."""
 
 import warnings
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 from typing import TYPE_CHECKING
 
 from roadtell.files import atomic_path
@@ -16,7 +18,12 @@ def new_figure(width_in: float, height_in: float) -> Figure:
     return Figure((width_in, height_in), dpi=110, layout="constrained")
 
 
+def import_meanwhile() -> None:
+    """For a command that will draw once its models have run, which leave Python's lock free."""
+    Thread(target=import_module, args=["matplotlib.figure"]).start()
+
+
 def save_figure(figure: Figure, path: Path) -> None:
     with atomic_path(path, keeps_suffix=True) as scratch, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # a label in another script is drawn as boxes
-        figure.savefig(scratch)
+        figure.savefig(scratch, pil_kwargs={"compress_level": 1})

@@ -1,72 +1,14 @@
 """What the processes that compile a model have in common."""
 
-import logging
-import math
 import sys
-from collections.abc import Sequence
-from contextlib import redirect_stdout
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import openvino as ov
 
-from roadtell.arrays import Image
 from roadtell.errors import RoadtellError, naming_the_torch_extra
 from roadtell.runtime.cache import BUILD_REFUSED
 from roadtell.runtime.network import NETWORK_FILE
-
-
-def quantized(
-    network: ov.Model, examples: Sequence[Image], spared_depth: int = 0, products_from: float = math.inf
-) -> ov.Model:
-    """With INT8 convolutions, whose ranges are those met on `examples`. The first `spared_depth` stay in float.
-
-    So do matrix products with no side as long as `products_from`: INT8 attention costs much accuracy and saves little.
-    """
-    nncf = _nncf()
-    narrow = [
-        layer.get_friendly_name()
-        for layer in network.get_ops()
-        if layer.get_type_name() == "MatMul" and max(layer.get_input_shape(1)) < products_from
-    ]
-    kinds = ["Softmax", "MVN", "ScaledDotProductAttention"]
-    in_float = nncf.Scope(types=kinds, names=narrow + _early_layers(network, spared_depth), validate=False)
-    with redirect_stdout(sys.stderr):
-        return nncf.quantize(
-            network,
-            nncf.Dataset(examples),
-            subset_size=len(examples),
-            ignored_scope=in_float,
-            preset=nncf.QuantizationPreset.MIXED if products_from < math.inf else None,
-        )
-
-
-def _nncf() -> Any:
-    """Slow to import, and not every builder needs it."""
-    sys.modules.setdefault("torch", None)  # type: ignore[arg-type]  # or it would spend seconds on importing that too
-    try:
-        import nncf
-    finally:
-        if sys.modules["torch"] is None:
-            del sys.modules["torch"]
-    nncf.set_log_level(logging.ERROR)
-    return nncf
-
-
-def _early_layers(network: ov.Model, depth: int) -> list[str]:
-    """Those with one to `depth` convolutions on the longest way to them. Their names are no guide."""
-    depths: dict[str, int] = {}
-    for layer in network.get_ordered_ops():
-        before = max((depths[one.get_node().get_name()] for one in layer.input_values()), default=0)
-        depths[layer.get_name()] = before + (layer.get_type_name() == "Convolution")
-    return [one.get_friendly_name() for one in network.get_ordered_ops() if 0 < depths[one.get_name()] <= depth]
-
-
-def with_int8_weights(network: ov.Model) -> ov.Model:
-    """For transformers, whose outliers no fixed range of activations can hold. See `Network.int8_activations`."""
-    with redirect_stdout(sys.stderr):
-        return _nncf().compress_weights(network)
 
 
 def save_network(network: ov.Model, folder: Path, name: str = NETWORK_FILE) -> None:

@@ -10,7 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from roadtell.arrays import Floats
-from roadtell.runtime.graphs import WEIGHT_MARK
+from roadtell.runtime.graphs import WEIGHT_MARK, as_stored
+
+_LEAST_EMPTIED = 4096  # values; ranges and biases stay
 
 
 def to_openvino(module: nn.Module, example: Sequence[Tensor]) -> ov.Model:
@@ -37,6 +39,21 @@ def to_graph(module: nn.Module, example: Sequence[Tensor], checkpoint: Mapping[s
         if not weight.output(0).get_target_inputs():
             graph.remove_parameter(weight)
     return graph
+
+
+def emptied(network: ov.Model, checkpoint: Mapping[str, Floats]) -> ov.Model:
+    """A graph again, once a filled one has been rounded to INT8."""
+    for constant in network.get_ordered_ops():
+        if constant.get_type_name() == "Constant" and (value := constant.get_data()).size >= _LEAST_EMPTIED:
+            slack = 0 if constant.get_element_type().is_real() else 1
+            for key in (key for key, one in checkpoint.items() if one.size == value.size):
+                if np.abs(as_stored(checkpoint[key], constant).astype(np.float32) - value).max() <= slack:
+                    place = ov.op.Parameter(constant.get_element_type(), constant.get_output_shape(0))
+                    place.set_friendly_name(WEIGHT_MARK + key)
+                    constant.output(0).replace(place.output(0))
+                    network.add_parameters([place])
+                    break
+    return network
 
 
 def _key_of(name: str, value: Floats, checkpoint: Mapping[str, Floats]) -> str | None:

@@ -1,8 +1,10 @@
 """Traces the first-run models into the graphs that come with roadtell. Run by `make graphs`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
+import openvino as ov
 from safetensors.numpy import load_file
 from torch import Tensor, nn
 
@@ -12,12 +14,18 @@ from roadtell.cabin.towers import ImageTower, TextTower
 from roadtell.nn.agents import Agents
 from roadtell.road.behaviour.networks import FORMS
 from roadtell.road.detection.compile import DETR, GRAPH
-from roadtell.road.detection.network import RoadUserNetwork
+from roadtell.road.detection.network import RoadUserNetwork, in_int8
 from roadtell.runtime.download import model_folder
-from roadtell.runtime.graphs import write_graph
+from roadtell.runtime.graphs import filled, write_graph
 from roadtell.runtime.model_folder import WEIGHTS_FILE
-from roadtell.runtime.tracing import to_graph
+from roadtell.runtime.rounding import with_int8_weights
+from roadtell.runtime.tracing import emptied, to_graph
 from roadtell.runtime.weights import load_network
+
+_IN_INT8: dict[str, Callable[[ov.Model], ov.Model]] = {
+    GRAPH: partial(in_int8, feed_forward_too=True),
+    "siglip_vision": with_int8_weights,
+}
 
 
 def sources() -> Iterator[tuple[str, nn.Module, list[Tensor], Path]]:
@@ -33,4 +41,7 @@ def sources() -> Iterator[tuple[str, nn.Module, list[Tensor], Path]]:
 
 if __name__ == "__main__":
     for name, module, example, weights in sources():
-        write_graph(name, to_graph(module, example, load_file(weights)))
+        graph = to_graph(module, example, checkpoint := load_file(weights))
+        if rounded := _IN_INT8.get(name):
+            graph = emptied(rounded(filled(graph, weights)), checkpoint)
+        write_graph(name, graph)

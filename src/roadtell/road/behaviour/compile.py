@@ -8,13 +8,13 @@ import openvino as ov
 from roadtell.assets import SHIPPED_AGENTS
 from roadtell.road.behaviour.agents import REPLAY_FILE
 from roadtell.runtime.building import save_network
-from roadtell.runtime.graphs import filled
+from roadtell.runtime.graphs import filled, read_graph
 from roadtell.runtime.model_folder import WEIGHTS_FILE, read_config
 
 
 def float_network(model: Path, form: str) -> ov.Model:
     if read_config(model).arguments == read_config(SHIPPED_AGENTS).arguments:
-        return filled(form, model / WEIGHTS_FILE)
+        return filled(read_graph(form), model / WEIGHTS_FILE)
     from roadtell.nn.agents import Agents
     from roadtell.road.behaviour.networks import FORMS
     from roadtell.runtime.tracing import to_openvino

@@ -1,10 +1,13 @@
 """A Transformers object detector as a torch module."""
 
+import math
 from typing import Any
 
+import openvino as ov
 import torch
 
 from roadtell.errors import RoadtellError
+from roadtell.road.detection.calibration import calibration_pictures
 from roadtell.road.detection.cleanup import CLASS_NAMES
 from roadtell.road.detection.compile import DETR
 from roadtell.runtime.download import model_folder
@@ -13,6 +16,8 @@ from roadtell.runtime.hub import load_object_detector
 
 INPUT_WIDTH, INPUT_HEIGHT = 640, 256
 DETR_DECODER_LAYERS = 4  # of 6; each was trained to give the whole answer, and the last two hardly change it
+_FEED_FORWARD_WIDTH = 2048
+_CALIBRATION_PICTURES = 12  # more set the ranges no better
 
 
 class RoadUserNetwork(torch.nn.Module):
@@ -48,6 +53,15 @@ class RoadUserNetwork(torch.nn.Module):
         scores = found.logits.softmax(-1)[..., :-1] if has_background_class else found.logits.sigmoid()
         centre, half = found.pred_boxes[..., :2].float(), found.pred_boxes[..., 2:].float() / 2
         return scores @ self.classes, torch.cat([centre - half, centre + half], dim=-1)
+
+
+def in_int8(network: ov.Model, feed_forward_too: bool) -> ov.Model:
+    """Only DETR's feed-forward layers are known to bear it."""
+    from roadtell.runtime.rounding import quantized  # slow to import, and a GPU has no use for it
+
+    _, height, width, _ = network.input().shape
+    pictures = [picture[None] for picture in calibration_pictures(width, height, _CALIBRATION_PICTURES)]
+    return quantized(network, pictures, products_from=_FEED_FORWARD_WIDTH if feed_forward_too else math.inf)
 
 
 def on_gpu(name: str) -> GpuNetwork:

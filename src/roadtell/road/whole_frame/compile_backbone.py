@@ -13,9 +13,10 @@ from roadtell.errors import RoadtellError
 from roadtell.road.detection.calibration import calibration_pictures
 from roadtell.road.whole_frame.encoders import Encoder
 from roadtell.road.whole_frame.preprocessing import PICTURES_A_STEP, Preprocessing
-from roadtell.runtime.building import quantized, save_network
+from roadtell.runtime.building import save_network
 from roadtell.runtime.gpu import GpuNetwork, gpu_network
 from roadtell.runtime.network import Network
+from roadtell.runtime.rounding import quantized
 from roadtell.runtime.tracing import to_openvino
 
 _SNIPPETS = 17
