@@ -1,6 +1,5 @@
 """How many cores this process may use, and other processes to use them."""
 
-import multiprocessing
 import os
 import shutil
 import signal
@@ -8,7 +7,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -79,14 +77,15 @@ def _begin_helping(parent_id: int, scratch: Path) -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def in_parallel[T, R](work: Callable[[T], R], items: Sequence[T], title: str, chunk: int = 10) -> Iterator[R]:
+def in_parallel[T, R](work: Callable[[T], R], items: Sequence[T], title: str, chunk: int = 4) -> Iterator[R]:
     """Results in order. `chunk` is how many items are worth starting a process for."""
     workers = min(cores(), len(items) // chunk)
     if workers < 2:
         yield from tqdm(map(work, items), title, len(items), disable=None)
         return
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), threadpool_limits, (1,)) as pool:
-        try:
-            yield from tqdm(pool.map(work, items, chunksize=chunk), title, len(items), disable=None)
-        finally:
-            pool.shutdown(cancel_futures=True)
+    # Unlike Python's own pool, loky does not run the caller's script again in each process.
+    pool = loky.ProcessPoolExecutor(workers, initializer=threadpool_limits, initargs=(1,))
+    try:
+        yield from tqdm(pool.map(work, items), title, len(items), disable=None)
+    finally:
+        pool.shutdown(kill_workers=True)

@@ -4,13 +4,14 @@ import math
 
 # A picture this share of a slot early still counts as on time, so rounded timestamps do not leave slots empty.
 _SLOT_TOLERANCE = 0.12
+_MOST_EARLY_S = 0.025  # any more would pick the picture just before a keyframe, which is the dearest to decode
 _RESTART_S = 1.0
 _SMALLEST_STEP_S = 1e-3
 
 
 def slot(time_s: float, rate_hz: float) -> int:
     """Which of the intervals of 1 / `rate_hz` seconds a picture belongs to."""
-    return math.floor(time_s * rate_hz + _SLOT_TOLERANCE)
+    return math.floor(time_s * rate_hz + min(_SLOT_TOLERANCE, _MOST_EARLY_S * rate_hz))
 
 
 class Clock:

@@ -21,7 +21,7 @@ from roadtell.video.frame import Frame
 from roadtell.video.prefetch import prefetch
 
 _ROUNDING_S = 6e-4  # results give times to the millisecond
-_SEEK_BEYOND_S = 2.0  # decoding on is quicker than seeking to anything nearer
+_SEEK_BEYOND_S = 1.9  # decoding on is quicker than seeking to anything nearer
 
 
 class VideoReader:

@@ -34,8 +34,9 @@ def open_writer(
     """Yield a function that takes an image and its time, or None throughout for a constant rate."""
     rate, count = Fraction(fps).limit_denominator(1001), 0
     kind = "mp4" if path.suffix == ".mp4" else None
-    with atomic_path(path, keeps_suffix=not kind) as scratch, av.open(f"file:{scratch}", "w", kind) as container:
+    with atomic_path(path, keeps_suffix=not kind) as scratch, av.open(scratch, "w", kind) as container:
         stream = container.add_stream("libx264", rate, {"crf": str(crf), "preset": preset})
+        stream.cctx.thread_type = "AUTO"  # the default splits each picture, and takes a third longer
 
         def write(image: Image, time_s: float | None) -> None:
             nonlocal count
