@@ -1,7 +1,6 @@
 """Tells road video from cabin video, by its name or else by its pictures."""
 
 import logging
-import math
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -84,19 +83,12 @@ def named_camera(name: str) -> Camera | None:
     return None if (named := channel(name)) is None else "cabin" if named == "cabin" else "road"
 
 
-def _on_the_second(time_s: float) -> float:
-    """Where most cameras put a keyframe."""
-    return math.floor(time_s) or time_s
-
-
 def _sample(reader: VideoReader) -> list[Image]:
     """Two pictures, or more if the video starts in a garage or fades in."""
     length_s, pictures = reader.header_duration_s or 2 * _LATEST_S, []
+    middle_s = min(length_s // 2 or length_s / 2, _LATEST_S)  # most cameras have a keyframe on the second
     with suppress(RoadtellError):  # the analysis will say what is wrong with the file
-        for times_s in (
-            [0, _on_the_second(min(length_s / 2, _LATEST_S))],
-            [share * length_s for share in (0.25, 0.6, 0.9)],
-        ):
+        for times_s in ([0, middle_s], [share * length_s for share in (0.25, 0.6, 0.9)]):
             pictures += [one for _, one in pictures_at(reader.path, times_s, TELLING_PIXELS) if not why_unreadable(one)]
             if len(pictures) >= 2:
                 break
