@@ -36,6 +36,7 @@ from roadtell.datasets.cabin.sources import read_clips
 from roadtell.nn import A2STNet
 from roadtell.nn.a2stnet_folded import FoldedA2STNet
 from roadtell.runtime.model_folder import ModelConfig, write_model
+from roadtell.runtime.tracing import to_openvino
 from roadtell.training.cabin.footage import load_footage
 from roadtell.training.cabin.recipes import Plan, choose_plan
 from roadtell.training.cabin.survey import survey
@@ -63,7 +64,7 @@ def paper_sized_model(folder: Path, colour: bool, int8: bool) -> Path:
 def stock(network: torch.nn.Module) -> Callable[[], object]:
     """Converted and compiled with OpenVINO's defaults."""
     window = torch.randn(1, 3, 64, 224, 224)
-    converted = ov.convert_model(network.eval(), example_input=window, input=list(window.shape))
+    converted = to_openvino(network, [window])
     compiled = ov.Core().compile_model(converted, "CPU")
     return lambda: compiled(window.numpy(), share_inputs=True)
 

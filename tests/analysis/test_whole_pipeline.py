@@ -13,7 +13,6 @@ import pytest
 import roadtell
 from plain_install import plain_install
 from roadtell.assets import DEMO_VIDEO
-from roadtell.overlap import ious
 from roadtell.road.detection.detector import load_detector
 from roadtell.video.reader import VideoReader, pictures_at
 from roadtell.video.writer import write_video
@@ -106,7 +105,7 @@ def test_the_detector_finds_the_same_vehicles_on_the_gpus_path(gpu):
     ((_, image),) = pictures_at(DEMO_VIDEO, [5.0], 640 * 360)
     on_gpu, on_cpu = (load_detector(device=device)(image) for device in ("cuda", "cpu"))
     sure = on_cpu.xyxy[on_cpu.confidence > 0.9]
-    assert len(sure) and ious(sure, on_gpu.xyxy).max(1).min() > 0.85
+    assert len(sure) and np.abs(sure[:, None] - on_gpu.xyxy).max(2).min(1).max() < 6  # pixels; the CPU is in INT8
 
 
 def test_the_demo_cut_in_two_during_its_cut_in_is_told_as_it_is_whole_by_two_workers(tmp_path):

@@ -158,7 +158,7 @@ def check_csv(text):
         videos = {written(line.split(",")[0], "").name for line in text.splitlines()[1:]}
         assert read_table(path)[0].keys() == videos
     elif "driver" in headings:
-        assert len(Crew.of(None, None, None, path).rows) == text.count("\n") - 1
+        assert sum(len(some._rows) for some in Crew.of(None, None, None, path).rows.values()) == text.count("\n") - 1
     elif "data_label" in headings:
         from roadtell.training.cabin.label_map import shared_classes
 

@@ -60,7 +60,7 @@ def test_framing_maps_every_row_back_to_where_it_came_from(width, height, horizo
 
 def test_calibration_pictures_are_seeded_and_varied():
     first, second = calibration_pictures(64, 48, count=2)
-    assert np.array_equal(first, next(calibration_pictures(64, 48)))
+    assert np.array_equal(first, next(calibration_pictures(64, 48, 1)))
     assert not np.array_equal(first, second)
 
 

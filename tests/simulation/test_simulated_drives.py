@@ -113,7 +113,7 @@ def test_scripts_make_rare_manoeuvres_common(scripted):
 def test_without_sumo_scripts_work_and_the_rest_say_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "libsumo", None)
     assert len(simulate_drive(0, 5).present) == 50
-    with pytest.raises(RoadtellError, match=r'pip install "roadtell\[sim\]"'):
+    with pytest.raises(RoadtellError, match=r'pip install "\.\[sim\]"'):
         simulate_drive(1)
 
 
