@@ -20,6 +20,7 @@ class Way(NamedTuple):
     int8_feed_forward: bool = True
     rows: int = 256
     average_hz: float = 1.8
+    deblocks: bool = True
 
 
 WAYS = {
@@ -27,6 +28,7 @@ WAYS = {
     "as shipped": Way(),
     "2 decoder layers": Way(2),
     "192 rows": Way(rows=192),
+    "no deblocking": Way(deblocks=False),
     "1.2 a second": Way(average_hz=1.2),
     "0.6 a second": Way(average_hz=0.6),
 }
@@ -51,8 +53,11 @@ def run(name: str, folder: str, footage: str, out: str) -> None:
     from roadtell.road.detection.detector import Detector
     from roadtell.road.tracking import schedule
     from roadtell.runtime.network import Network
+    from roadtell.video.container import DECODER_OPTIONS
 
     schedule.AVERAGE_HZ = WAYS[name].average_hz
+    if not WAYS[name].deblocks:
+        DECODER_OPTIONS["skip_loop_filter"] = "nokey"
     if folder:
         road_monitor.load_detector = lambda *_: Detector(Network(Path(folder)))
     shutil.rmtree(out, ignore_errors=True)
@@ -84,7 +89,7 @@ def main(scorer: str, work: Path) -> None:
         write_minute(minute)
     for name, way in WAYS.items():
         # In the cache, so that it starts as quickly as the shipped one.
-        folder = "" if way[:3] == Way()[:3] else cache_root() / entry_name("trade-off", [repr(way)])
+        folder = "" if way[:3] == Way()[:3] else cache_root() / entry_name("trade-off", [repr(way[:3])])
         if folder and not folder.exists():
             run_measured([sys.executable, __file__, "build", name, folder])
         row = rows[name] = {"found": 0, "false": 0, "reported": 0}
