@@ -2,8 +2,7 @@
 
     python benchmarks/speed.py WORK_FOLDER [--peer-python PYTHON]
 
-PYTHON belongs to a throwaway environment with `ultralytics`, `openvino` and `lap`. Ultralytics is AGPL and never a
-dependency. Run this on an idle machine.
+PYTHON is described in yolo.py. Run this on an idle machine.
 """
 
 import argparse
@@ -12,7 +11,7 @@ import sys
 from pathlib import Path
 
 from common import ROADTELL, data_folder, run_measured, save
-from made_footage import FULL_HD, write_footage, write_repeated
+from made_footage import FULL_HD, write_footage
 from yolo import yolo_command
 
 DENSE_CLIPS = ["india_scooter_cuts_in", "us_reflections", "taiwan_avenue_1", "taiwan_avenue_2", "india_junction"]
@@ -36,26 +35,21 @@ def main() -> None:
     args = parser.parse_args()
     work = args.work.resolve()
     work.mkdir(parents=True, exist_ok=True)
-    minute, ten_minutes = work / "minute.mp4", work / "ten_minutes.mp4"
-    if not ten_minutes.exists():
+    if not (minute := work / "minute.mp4").exists():
         write_minute(minute)
-        write_repeated(minute, ten_minutes, 10)
     short = data_folder() / "road" / "clips" / "taiwan_oncoming.mp4"
     analyze = [*ROADTELL, "analyze", "--out", work / "out"]
     run_measured([*analyze, short])  # fills the cache
     commands = {
         "minute": [*analyze, minute, "--no-report"],
         "decoding alone": [sys.executable, "-c", DECODE, minute],
-        "4 s at 720p": [*analyze, short, "--no-report"],
         "--help": [*ROADTELL, "--help"],
     }
     rounds = [{name: run_measured(command) for name, command in commands.items()} for _ in range(ROUNDS)]
     rows = {name: sorted((r[name] for r in rounds), key=lambda row: row["wall_s"])[ROUNDS // 2] for name in commands}
-    rows["ten minutes"] = run_measured([*analyze, ten_minutes, "--no-report"])
     if args.peer_python:
         subprocess.run(yolo_command(args.peer_python, work, short), check=True, stdout=subprocess.DEVNULL)
-        for name, stride in (("YOLO26n tracking", 1), ("YOLO26n at 10 fps", 3)):
-            rows[name] = run_measured(yolo_command(args.peer_python, work, minute, stride))
+        rows["YOLO26n at 10 fps"] = run_measured(yolo_command(args.peer_python, work, minute, 3))
     ours_s = rows["minute"]["wall_s"]
     others = {
         name: rows[name]["wall_s"]
