@@ -34,6 +34,8 @@ def installed(python: str, folder: Path, as_wheel: bool) -> dict[str, object]:
     os.environ.update(ROADTELL_CACHE=str(folder / "cache"), HF_HOME=str(folder / "cache" / "hub"))
     clips = {"road": "road/clips/us_suv_overtakes.mp4", "cabin": "cabin/clips/front_eating.mp4"}
     commands = {"demo": ["demo"]} | {name: ["analyze", data_folder() / clip] for name, clip in clips.items()}
+    if not as_wheel:
+        commands["own activity"] = [*commands["cabin"], "--activity", "yawning"]
     for name, command in commands.items():
         row[name] = run_measured([folder / "venv" / "bin" / "roadtell", *command, "--out", folder / name])
         events = json.loads((folder / name / "events.json").read_bytes())["events"]

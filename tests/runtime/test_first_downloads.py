@@ -25,7 +25,8 @@ import sys
 from roadtell import RoadtellError
 from roadtell.runtime import download
 try:
-    print(download.weights_file("some/model", "eye.") if sys.argv[1] == "part" else download.model_folder("some/model"))
+    model = download.Published("some/model", "a" * 40, "")
+    print(model.weights_file(model.name, "eye.") if sys.argv[1] == "part" else download.model_folder(model.name))
 except RoadtellError as error:
     sys.exit(str(error))
 """

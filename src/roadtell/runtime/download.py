@@ -22,12 +22,27 @@ class Published:
     """A model whose graph ships with roadtell."""
 
     name: str
+    revision: str  # the graph was calibrated on these weights, and on no later ones
     weights_sha256: str
 
     def is_at(self, source: str) -> bool:
         """Whether that is its name, or a folder with a copy of it."""
         copy = Path(source, WEIGHTS_FILE)
         return digest(copy) == self.weights_sha256 if copy.is_file() else source == self.name
+
+    def weights_file(self, source: str, prefix: str = "") -> Path:
+        """A file with at least the weights whose names start with `prefix`. No others are downloaded."""
+        if Path(source).is_dir():
+            return Path(source, WEIGHTS_FILE)
+        with _explaining_failure(self.name, "ROADTELL_CACHE"):
+            if isinstance(whole := hub.try_to_load_from_cache(self.name, WEIGHTS_FILE, revision=self.revision), str):
+                return Path(whole)
+            path = cache_root() / "downloads" / f"{entry_name(self.name, [self.revision, prefix])}.safetensors"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with FileLock(path.with_suffix(".lock")):
+                if not path.exists():
+                    _download_part(self.name, self.revision, prefix, path)
+            return path
 
 
 def model_folder(name: str) -> Path:
@@ -44,25 +59,10 @@ def model_file(name: str, file: str) -> Path:
         return Path(hub.hf_hub_download(name, file))
 
 
-def weights_file(name: str, prefix: str = "") -> Path:
-    """A file with at least the weights whose names start with `prefix`. No others are downloaded."""
-    if Path(name).is_dir():
-        return Path(name, WEIGHTS_FILE)
-    with _explaining_failure(name, "ROADTELL_CACHE"):
-        if isinstance(whole := hub.try_to_load_from_cache(name, WEIGHTS_FILE), str):
-            return Path(whole)
-        path = cache_root() / "downloads" / f"{entry_name(name, [prefix])}.safetensors"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            if not path.exists():
-                _download_part(name, prefix, path)
-        return path
-
-
-def _download_part(name: str, prefix: str, path: Path) -> None:
+def _download_part(name: str, revision: str, prefix: str, path: Path) -> None:
     """The hub's client fetches only whole files. What is cut off is kept, and the next try carries on from there."""
-    remote = hub.get_hf_file_metadata(hub.hf_hub_url(name, WEIGHTS_FILE))
-    tensors = hub.parse_safetensors_file_metadata(name, WEIGHTS_FILE, revision=remote.commit_hash).tensors
+    remote = hub.get_hf_file_metadata(url := hub.hf_hub_url(name, WEIGHTS_FILE, revision=revision))
+    tensors = hub.parse_safetensors_file_metadata(name, WEIGHTS_FILE, revision=revision).tensors
     wanted = {key: one for key, one in tensors.items() if key.startswith(prefix)}
     first, end = (pick(at for one in wanted.values() for at in one.data_offsets) for pick in (min, max))
     data_start = (remote.size or 0) - max(one.data_offsets[1] for one in tensors.values())
@@ -72,11 +72,10 @@ def _download_part(name: str, prefix: str, path: Path) -> None:
         if first <= one.data_offsets[0] and one.data_offsets[1] <= end
     }
     header = len(text := json.dumps(table).encode()).to_bytes(8, "little") + text
-    partial = path.with_suffix(f".{entry_name('of', [remote.etag or ''])}.part")
+    partial = path.with_suffix(".part")
     with partial.open("ab") as file:
         file.write(header[file.tell() :])
         if (done := file.tell() - len(header)) < end - first:
-            url = hub.hf_hub_url(name, WEIGHTS_FILE, revision=remote.commit_hash)
             span = {"Range": f"bytes={data_start + first + done}-{data_start + end - 1}", "Accept-Encoding": "identity"}
             with (
                 hub.get_session().stream("GET", url, headers=span, timeout=_TIMEOUT_S, follow_redirects=True) as reply,

@@ -31,7 +31,7 @@ _MAX_PAUSE_S = 3600.0  # in the rest, a longer one is a corrupt timestamp
 _REORDER_DEPTH = 16  # the most pictures that H.264 can hold back
 _MAX_GROUP_PACKETS = 1000  # that are held while looking for the next keyframe
 _SKIM_MARGIN_S = 1.0
-_SMALL_PIXELS = 1280 * 720
+_HD_PIXELS, _FULL_HD_PIXELS = 1280 * 720, 1920 * 1088
 
 
 class Decoder:
@@ -45,8 +45,8 @@ class Decoder:
         self._codec = self._stream.cctx
         self._codec.options = dict(DECODER_OPTIONS)
         self._codec.thread_type = "AUTO"
-        # Up to 720p, the models are most of the work and keep the other cores busy.
-        is_large = self._codec.width * self._codec.height > _SMALL_PIXELS
+        # With small pictures the models keep the other cores busy. Live, each further thread holds one back.
+        is_large = self._codec.width * self._codec.height > (_FULL_HD_PIXELS if opened else _HD_PIXELS)
         self._codec.thread_count = threads or (min(cores(), 8) if is_large else min(max(cores() // 2, 1), 4))
         self._tick_s = float(self._stream.time_base or 0)
         self._packets_end_s = 0.0
