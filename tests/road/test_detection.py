@@ -12,6 +12,7 @@ from roadtell.road.detection.cleanup import PERSON, road_users
 from roadtell.road.detection.detector import load_detector
 from roadtell.road.detection.framing import Framing
 from roadtell.road.kinds import CAR, MOTORCYCLE, TRUCK
+from roadtell.road.picture import with_road_lit
 from roadtell.video.reader import pictures_at
 
 
@@ -99,3 +100,12 @@ def test_a_detector_that_knows_no_vehicles_is_refused_and_leaves_nothing(tmp_pat
     with pytest.raises(RoadtellError, match="pets: none of its classes is a vehicle"):
         load_detector(tiny_detector(tmp_path / "pets", ["dog", "cat"]))
     assert not [path for path in (tmp_path / "cache").iterdir() if path.is_dir()]
+
+
+@pytest.mark.parametrize("road", [3, 20, 45, 60, 140])
+def test_only_a_dark_road_is_lit_for_the_detector_whatever_the_sky(road):
+    picture = np.full((360, 640, 3), road, np.uint8)
+    picture[:150], picture[200:230, 300:340] = 250, road // 2
+    lit = with_road_lit(picture)
+    assert lit[250, 0, 0] >= min(2 * road, 55) and lit[0, 0, 0] >= 250 and lit[210, 310, 0] < lit[250, 0, 0]
+    assert np.array_equal(lit, picture) == (road >= 60)

@@ -7,7 +7,7 @@ from roadtell.road.boxes import Boxes
 from roadtell.road.motion.estimator import MotionEstimator
 from roadtell.road.motion.types import EgoMotion
 from roadtell.road.mounting import Mounting
-from roadtell.road.picture import lifted_grey
+from roadtell.road.picture import lifted_grey, with_road_lit
 from roadtell.road.tracking.box_flow import measure_box_flow
 from roadtell.road.tracking.schedule import DetectionSchedule
 from roadtell.road.tracking.tracker import Tracker
@@ -50,5 +50,5 @@ class Perception:
         if self._schedule.due(
             time_s, unrest=self._tracker.unrest(), entering=self._motion.entering, standing=self._motion.standing
         ):
-            self._tracker.correct(self._detect(image, mounting.horizon_y_px), time_s)
+            self._tracker.correct(self._detect(with_road_lit(image), mounting.horizon_y_px), time_s)
         return self._tracker.vehicles(time_s), motion

@@ -1,4 +1,4 @@
-"""Prepares a picture for optical flow."""
+"""Prepares a picture for optical flow and for the detector."""
 
 import math
 
@@ -8,6 +8,7 @@ import numpy as np
 from roadtell.arrays import Image
 
 ANALYSIS_PIXELS = 640 * 360
+_LIT_LEVEL, _LEAST_GAMMA = 0.22, 0.55
 
 
 def analysis_size(width: int, height: int) -> tuple[int, int]:
@@ -21,4 +22,18 @@ def lifted_grey(image: Image) -> Image:
     return cv2.LUT(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), _LIFT)
 
 
-_LIFT = (255 * np.linspace(0, 1, 256) ** 0.6).round().astype(np.uint8)
+def with_road_lit(image: Image) -> Image:
+    """The detector learnt from well-exposed photographs, and loses vehicles on a road at dusk."""
+    height = len(image)
+    road = cv2.cvtColor(image[height * 4 // 9 : height * 5 // 6 : 4, ::4], cv2.COLOR_BGR2GRAY)
+    if (level := float(np.median(road)) / 255) >= _LIT_LEVEL:
+        return image
+    gamma = max(math.log(_LIT_LEVEL) / math.log(max(level, 0.01)), _LEAST_GAMMA)
+    return cv2.LUT(image, _gamma_table(gamma))
+
+
+def _gamma_table(gamma: float) -> Image:
+    return (255 * np.linspace(0, 1, 256) ** gamma).round().astype(np.uint8)
+
+
+_LIFT = _gamma_table(0.6)
