@@ -10,6 +10,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 from common import data_folder, run_measured, save
@@ -29,8 +30,7 @@ WAYS = {
     "2 decoder layers": Way(2),
     "192 rows": Way(rows=192),
     "no deblocking": Way(deblocks=False),
-    "1.2 a second": Way(average_hz=1.2),
-    "0.6 a second": Way(average_hz=0.6),
+    "0.9 a second": Way(average_hz=0.9),
 }
 
 
@@ -79,11 +79,11 @@ def draw(rows: dict[str, dict[str, float]]) -> None:
 
 def main(scorer: str, work: Path) -> None:
     from real_clips import changed_copy
-    from speed import SECONDS, write_minute
+    from speed import ROUNDS, SECONDS, write_minute
 
     from roadtell.runtime.cache import cache_root, entry_name
 
-    clips, out, rows = data_folder() / "road" / "clips", work / "out", {}
+    clips, out, rows, timed = data_folder() / "road" / "clips", work / "out", {}, {}
     changed_copy(clips, work / "mirrored", "mirrored")
     if not (minute := work / "minute.mp4").exists():
         write_minute(minute)
@@ -100,9 +100,12 @@ def main(scorer: str, work: Path) -> None:
                 row, re.search(r"found (\d+) .*; (\d+) false of (\d+)", scored).groups(), strict=True
             ):
                 row[key] += int(count)
-        wall_s = run_measured([sys.executable, __file__, "run", name, folder, minute, out])["wall_s"]
-        row["real time"] = round(SECONDS / wall_s, 2)
+        timed[name] = [sys.executable, __file__, "run", name, folder, minute, out]
         print(name, row, flush=True)
+    # In turns, so that all meet the same machine.
+    rounds = [{name: run_measured(command)["wall_s"] for name, command in timed.items()} for _ in range(ROUNDS)]
+    for name, row in rows.items():
+        row["real time"] = round(SECONDS / median(one[name] for one in rounds), 2)
     save("trade_offs", rows)
     draw(rows)
 

@@ -11,11 +11,13 @@ from roadtell.files import atomic_path
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+DPI = 110
+
 
 def new_figure(width_in: float, height_in: float) -> Figure:
     from matplotlib.figure import Figure  # half a second that most commands can do without
 
-    return Figure((width_in, height_in), dpi=110, layout="constrained")
+    return Figure((width_in, height_in), dpi=DPI, layout="constrained")
 
 
 def import_meanwhile() -> None:

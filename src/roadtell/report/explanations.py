@@ -10,14 +10,14 @@ from roadtell.events.types import CabinExplanation, Explanation
 from roadtell.files import held_folder, write_json
 from roadtell.report import wording
 from roadtell.report.cabin_explanations import draw_cabin_explanation
-from roadtell.report.charts import new_figure, save_figure
+from roadtell.report.charts import DPI, new_figure, save_figure
 from roadtell.report.pictures import RANK_COLOURS, with_ranked_boxes
 from roadtell.video.reader import pictures_at
 
 FORMAT = 1
 _PIXELS = 1280 * 720
 _MAX_LABELS = 7
-_WIDTH_IN, _ROW_IN = 11.0, 0.3
+_WIDTH_PX, _MAX_HEIGHT_PX, _ROW_PX, _TITLE_PX, _MARGIN_PX = 1200, 880, 33, 36, 8
 
 
 def write_explanation(folder: Path, explanation: Explanation | CabinExplanation) -> Path:
@@ -54,19 +54,21 @@ def table(explanation: Explanation) -> list[list[str]]:
 
 def _draw(explanation: Explanation, path: Path) -> None:
     ((_, image),) = pictures_at(explanation.video, [explanation.time_s], _PIXELS)
-    scale = (_PIXELS / (image.shape[0] * image.shape[1])) ** 0.5
-    image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
+    scale = min(_WIDTH_PX / image.shape[1], _MAX_HEIGHT_PX / image.shape[0])
+    image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     agents = [one.agent for one in explanation.vehicles[: len(RANK_COLOURS)]]
     image = with_ranked_boxes(image, agents, image.shape[1] / explanation.width)
     rows = table(explanation)[: len(agents) + 2]
-    picture_in, table_in = min(_WIDTH_IN * image.shape[0] / image.shape[1], 8), _ROW_IN * len(rows)
-    figure = new_figure(_WIDTH_IN, picture_in + table_in + 0.5)
-    above, below = figure.subplots(2, height_ratios=[picture_in, table_in])
-    above.imshow(image[..., ::-1])
+    # Placed by pixels, since Matplotlib takes half a second to lay out and rescale a picture.
+    table_px = _ROW_PX * len(rows)
+    width_px, height_px = _WIDTH_PX + 2 * _MARGIN_PX, table_px + image.shape[0] + 2 * _MARGIN_PX + _TITLE_PX
+    figure = new_figure(width_px / DPI, height_px / DPI)
+    figure.set_layout_engine(None)
+    figure.figimage(image[..., ::-1], (width_px - image.shape[1]) // 2, table_px + 2 * _MARGIN_PX)
     moment = f"{Path(explanation.video).name} at {wording.clock(explanation.time_s, 1)}"
-    above.set_title(
-        f"{moment}, vehicles ranked by {explanation.label}".encode(errors="replace").decode(), parse_math=False
-    )
+    title = f"{moment}, vehicles ranked by {explanation.label}".encode(errors="replace").decode()
+    figure.suptitle(title, y=1 - _MARGIN_PX / height_px, parse_math=False)
+    below = figure.add_axes((_MARGIN_PX / width_px, _MARGIN_PX / height_px, _WIDTH_PX / width_px, table_px / height_px))
     drawn = below.table(rows, bbox=(0, 0, 1, 1), cellLoc="center", colWidths=[1.6] + [1] * (len(rows[0]) - 1))
     drawn.auto_set_font_size(False)
     for (row, column), cell in drawn.get_celld().items():
@@ -74,6 +76,5 @@ def _draw(explanation: Explanation, path: Path) -> None:
         cell.set_text_props(parse_math=False, fontsize=9, fontweight="bold" if column == 1 or row == 0 else "normal")
         if column == 0 and row >= 2:
             cell.set(facecolor=np.array(RANK_COLOURS[row - 2][::-1]) / 255)
-    above.set_axis_off()
     below.set_axis_off()
     save_figure(figure, path)
