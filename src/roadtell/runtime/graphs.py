@@ -61,7 +61,7 @@ def as_stored(weight: Floats, place: ov.Node) -> Floats:
     weight, kind = weight.reshape(tuple(place.get_output_shape(0))), place.get_element_type().to_dtype()
     if place.get_element_type().is_real():
         return weight.astype(kind)
-    zero = np.zeros(())
+    zero: Floats = np.zeros(())
     while (place := next(iter(place.output(0).get_target_inputs())).get_node()).get_type_name() != "Multiply":
         if place.get_type_name() == "Subtract":
             zero = _operand(place)
