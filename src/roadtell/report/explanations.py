@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -68,7 +69,9 @@ def _draw(explanation: Explanation, path: Path) -> None:
     moment = f"{Path(explanation.video).name} at {wording.clock(explanation.time_s, 1)}"
     title = f"{moment}, vehicles ranked by {explanation.label}".encode(errors="replace").decode()
     figure.suptitle(title, y=1 - _MARGIN_PX / height_px, parse_math=False)
-    below = figure.add_axes((_MARGIN_PX / width_px, _MARGIN_PX / height_px, _WIDTH_PX / width_px, table_px / height_px))
+    below: Any = figure.add_axes(
+        (_MARGIN_PX / width_px, _MARGIN_PX / height_px, _WIDTH_PX / width_px, table_px / height_px)
+    )
     drawn = below.table(rows, bbox=(0, 0, 1, 1), cellLoc="center", colWidths=[1.6] + [1] * (len(rows[0]) - 1))
     drawn.auto_set_font_size(False)
     for (row, column), cell in drawn.get_celld().items():
