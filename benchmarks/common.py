@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -37,8 +38,14 @@ def run_measured(command: list[str | Path], is_afresh: bool = True) -> dict[str,
     }
 
 
+def machine() -> str:
+    facts = Path("/proc/cpuinfo").read_text() if sys.platform == "linux" else ""
+    name = found[1] if (found := re.search(r"model name\s*: (.*)", facts)) else platform.machine()
+    return f"{name}{' with VNNI' * ('vnni' in facts)}, {os.cpu_count()} cores"
+
+
 def save(name: str, figures: dict[str, object], is_shown: bool = True) -> None:
-    text = json.dumps({"machine": f"{platform.machine()}, {os.cpu_count()} cores", **figures}, indent=1)
+    text = json.dumps({"machine": machine(), **figures}, indent=1)
     if is_shown:
         print(text)
     with atomic_path(RESULTS / f"{name}.json") as path:

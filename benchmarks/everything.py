@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from common import RESULTS, ROADTELL, run_measured, save
+from common import RESULTS, ROADTELL, machine, run_measured, save
 from yolo import yolo_command
 
 HERE = Path(__file__).parent
@@ -156,11 +156,12 @@ def main() -> None:
     ):
         run_measured(warming)
     found = json.loads(last.read_bytes()) if last.exists() else {}
+    found.pop("machine", None)
     for size in args.size or ["4s", "4k", "hour"]:
         for row in rows(size, inputs(work, size), args.peer_python):
             if not args.feature or row.feature in args.feature:
                 name = f"{row.feature}, {size}"
-                found[name] = figures(row, size, work, args.peer_python)
+                found[name] = figures(row, size, work, args.peer_python) | {"machine": machine()}
                 print(name, json.dumps(found[name]), flush=True)
                 save("everything", found, is_shown=False)
 
