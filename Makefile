@@ -4,7 +4,7 @@ PIP := $(BIN)/python -m pip install --disable-pip-version-check --constraint con
 # The extras are several gigabytes, which uv installs in a fraction of pip's time.
 UV := $(BIN)/uv pip install --system-certs
 
-.PHONY: demo install test lint format model graphs phrases
+.PHONY: demo install test test-all lint format model graphs phrases
 
 demo: .venv/.core
 	$(BIN)/roadtell demo
@@ -12,8 +12,10 @@ demo: .venv/.core
 install: .venv/.extras
 
 # The servers are optional, and the tests that need one are skipped without it.
-test: lint .venv-readers/.installed
-	PATH="$$PATH:$(CURDIR)/.servers/bin" OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+test: CHOICE := -m 'not thorough'
+test test-all: lint .venv-readers/.installed
+	PATH="$$PATH:$(CURDIR)/.servers/bin" OMP_NUM_THREADS=1 $(BIN)/pytest $(CHOICE) \
+		--numprocesses auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 
 lint: .venv/.extras
 	$(BIN)/ruff check .

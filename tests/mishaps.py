@@ -68,8 +68,7 @@ def contents(out):
 
 assert run(unbroken := Path("unbroken")) == 0
 assert len(roadtell.read_results(unbroken / "events.json").events) == 2
-# A full disk is met by the same code at each file, so every third will do.
-for place in count(step=1 if sys.argv[1] == "kill" else 3):
+for place in count(step=int(sys.argv[2])):
     shutil.rmtree(out := Path("out"), ignore_errors=True)
     if (status := run(out, place)) == 0:
         break

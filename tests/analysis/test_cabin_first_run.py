@@ -5,7 +5,6 @@ import json
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -93,11 +92,12 @@ def test_a_warm_run_imports_neither_torch_nor_transformers(tmp_path, road):
     assert "openvino" in modules and not modules & {"torch", "transformers", "nncf", "huggingface_hub"}
 
 
-def test_the_real_clips_are_told_for_cabins_with_eating_in_one_and_no_phone(shared_data):
-    results = roadtell.analyze(shared_data / "cabin" / "clips")
-    assert [(video.camera, video.unknown) for video in results.videos] == [("cabin", [])] * 2
-    first = results.events[0]
-    assert (Path(first.video).stem, first.label) == ("front_eating", "eating") and first.start_s < 1 < 3 < first.end_s
+@pytest.mark.parametrize("clip", ["front_eating", pytest.param("lorry_from_behind", marks=pytest.mark.thorough)])
+def test_the_real_clips_are_told_for_cabins_with_eating_in_one_and_no_phone(shared_data, clip):
+    results = roadtell.analyze(shared_data / "cabin" / "clips" / f"{clip}.mp4")
+    assert [(video.camera, video.unknown) for video in results.videos] == [("cabin", [])]
+    if clip == "front_eating":
+        assert (first := results.events[0]).label == "eating" and first.start_s < 1 < 3 < first.end_s
     assert not [one for one in results.events if one.severity != "info" or "phone" in one.label]
 
 
@@ -151,6 +151,7 @@ def test_a_call_during_the_demos_cut_in_raises_it_until_they_are_kept_apart(fram
     assert not any(one.driver or one.severity_alone for one in saved.events) and not saved.videos[1].partner
 
 
+@pytest.mark.thorough
 def test_a_call_while_the_road_stands_still_is_lowered(frames, shared_data, tmp_path):
     waiting = shared_data / "road" / "clips" / "taiwan_standing.mp4"
     (event,) = roadtell.analyze([waiting, held(tmp_path / "b.mp4", frames("p21", "c2")[:2])], cabin_offset_s=0).events
@@ -178,6 +179,7 @@ def test_a_probe_learns_from_a_few_pictures_and_is_compared_with_the_first_run_m
     assert result["mean_class_accuracy"] >= 0.8 and result["against"]["siglip"]["mean_class_accuracy"] >= 0.8
 
 
+@pytest.mark.thorough
 def test_a_probe_is_exported_with_its_encoder(trained_probe, frames, tmp_path):
     roadtell.export(trained_probe / "model", tmp_path / "a.onnx")
     model, crops = roadtell.load_model(trained_probe / "model"), [fitted(frames("p14", one)[0]) for one in ("c0", "c2")]
@@ -185,6 +187,7 @@ def test_a_probe_is_exported_with_its_encoder(trained_probe, frames, tmp_path):
     np.testing.assert_allclose(scores[:2], [model.scorer()(model.encoder(crop)) for crop in crops], atol=0.05)
 
 
+@pytest.mark.thorough
 def test_a_pupil_learns_from_a_probe_with_no_labels_and_cannot_tell_without_a_driver(
     trained_probe, frames, road, tmp_path
 ):

@@ -190,10 +190,15 @@ def test_damaged_steps_are_named_and_can_be_deleted_without_losing_the_events(ca
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="it kills forks of one process")
-@pytest.mark.parametrize("mishap", ["kill", "full"])
-def test_after_a_kill_or_a_full_disk_at_any_point_all_is_whole_and_resumes_to_the_same_events(mishap):
+@pytest.mark.parametrize(
+    ("mishap", "every"),
+    [("kill", 4), ("full", 7), *(pytest.param(*one, marks=pytest.mark.thorough) for one in (("kill", 1), ("full", 3)))],
+)
+def test_after_a_kill_or_a_full_disk_at_any_point_all_is_whole_and_resumes_to_the_same_events(mishap, every):
     blackvue("card", 0, 2, "NI"), blackvue("card", 2, 2, "NI")
     tests = Path(__file__).parents[1]
-    done = subprocess.run([sys.executable, tests / "mishaps.py", mishap], capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        [sys.executable, tests / "mishaps.py", mishap, str(every)], capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stderr
     assert int(done.stdout) > 30

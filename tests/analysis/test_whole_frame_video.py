@@ -200,6 +200,7 @@ def test_a_users_checkpoint_travels_with_the_features_and_the_model(clips, tmp_p
         roadtell.analyze(clips / "6.mp4", road_model=tmp_path / "model")
 
 
+@pytest.mark.thorough
 def test_a_fine_tuned_backbone_is_changed_and_is_a_model_too(model, clips, tmp_path):
     config = roadtell.train("backbone", clips, tmp_path / "tuned", backbone=model, epochs=1)
     assert config.training["validation_mean_ap"] > 0.9

@@ -108,6 +108,7 @@ def test_the_detector_finds_the_same_vehicles_on_the_gpus_path(gpu):
     assert len(sure) and np.abs(sure[:, None] - on_gpu.xyxy).max(2).min(1).max() < 6  # pixels; the CPU is in INT8
 
 
+@pytest.mark.thorough
 def test_the_demo_cut_in_two_during_its_cut_in_is_told_as_it_is_whole_by_two_workers(tmp_path):
     with VideoReader(DEMO_VIDEO) as video:
         pictures = [frame.image for frame in video.frames(10, 640 * 360)][:90]

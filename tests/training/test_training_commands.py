@@ -1,5 +1,6 @@
 import json
 import math
+import shutil
 
 import numpy as np
 import pytest
@@ -35,11 +36,22 @@ def test_no_layout_is_in_two_parts(drives):
     assert not (train & val or train & test or val & test)
 
 
+@pytest.mark.thorough
 def test_a_model_trained_on_a_few_drives_beats_chance(drives, tmp_path, capsys, monkeypatch):
     monkeypatch.setenv("ROADTELL_CACHE", str(tmp_path / "cache"))
     assert main(["train", "agents", str(drives), "--out", str(tmp_path / "model"), "--epochs", "40"]) == 0
     overtaking = evaluated(capsys, tmp_path / "model", drives)["labels"]["overtaking"]
     assert overtaking["ap"] > 3 * overtaking["chance_ap"]
+
+
+def test_drives_train_a_model_that_loads_with_the_shipped_ones_labels(drives, tmp_path):
+    for part in ("train", "val"):
+        (tmp_path / part).mkdir()
+        for path in sorted((drives / part).iterdir())[:3]:
+            shutil.copy(path, tmp_path / part)
+    config = roadtell.train("agents", tmp_path, tmp_path / "model", epochs=1)
+    assert roadtell.load_model(tmp_path / "model").labels == roadtell.load_model("agents").labels
+    assert (config.training["data"], config.training["drives"]) == ("simulated drives", 3)
 
 
 def test_the_shipped_model_beats_the_rules(drives, capsys):
