@@ -18,17 +18,15 @@ from common import data_folder, run_measured, save
 
 class Way(NamedTuple):
     decoder_layers: int = 4
-    int8_feed_forward: bool = True
     rows: int = 256
     average_hz: float = 1.8
     deblocks: bool = True
 
 
 WAYS = {
-    "whole DETR": Way(6, int8_feed_forward=False),
+    "6 decoder layers": Way(6),
     "as shipped": Way(),
-    "2 decoder layers": Way(2),
-    "192 rows": Way(rows=192),
+    "2 layers, 192 rows": Way(2, 192),
     "no deblocking": Way(deblocks=False),
     "0.9 a second": Way(average_hz=0.9),
 }
@@ -42,7 +40,7 @@ def build(name: str, folder: str) -> None:
 
     module = RoadUserNetwork(DETR.name, WAYS[name].rows, WAYS[name].decoder_layers)
     Path(folder).mkdir(parents=True)
-    save_network(in_int8(to_openvino(module, module.example()), WAYS[name].int8_feed_forward), Path(folder))
+    save_network(in_int8(to_openvino(module, module.example())), Path(folder))
 
 
 def run(name: str, folder: str, footage: str, out: str) -> None:
@@ -89,7 +87,7 @@ def main(scorer: str, work: Path) -> None:
         write_minute(minute)
     for name, way in WAYS.items():
         # In the cache, so that it starts as quickly as the shipped one.
-        folder = "" if way[:3] == Way()[:3] else cache_root() / entry_name("trade-off", [repr(way[:3])])
+        folder = "" if way[:2] == Way()[:2] else cache_root() / entry_name("trade-off", [repr(way[:2])])
         if folder and not folder.exists():
             run_measured([sys.executable, __file__, "build", name, folder])
         row = rows[name] = {"found": 0, "false": 0, "reported": 0}

@@ -100,7 +100,7 @@ def check_command(program, *words):
 
 def check_other_program(program, words):
     if program == "make":
-        targets = re.findall(r"^([\w-]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)
+        targets = " ".join(re.findall(r"^([\w -]+):", (ROOT / "Makefile").read_text(), re.MULTILINE)).split()
         assert {word for word in words if "=" not in word} <= set(targets)
     elif program == "pip":
         assert words[0] == "install" and re.fullmatch(r"\.(\[[\w,]+\])?", words[-1])  # and the extras are tested below

@@ -99,6 +99,14 @@ def test_no_network_on_a_first_run_says_what_to_do(tmp_path, what):
     assert "some/model" in done.stderr and "download it elsewhere and give its folder" in done.stderr
 
 
+def test_the_command_passes_that_on_from_the_process_that_compiles(tmp_path):
+    environment = {"HOME": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    command = [sys.executable, "-m", "roadtell", "demo"]
+    done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1 and "Traceback" not in done.stderr
+    assert "error: facebook/detr-resnet-50: not a folder, and it could not be downloaded" in done.stderr
+
+
 def test_a_home_that_cannot_be_written_names_the_way_out(hub, tmp_path, monkeypatch):
     (home := tmp_path / "home").touch()  # permissions would not stop root
     assert "set ROADTELL_CACHE to a folder" in fetch(home, hub.server_port).stderr

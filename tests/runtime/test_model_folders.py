@@ -6,7 +6,6 @@ import pytest
 from roadtell.assets import SHIPPED_AGENTS
 from roadtell.errors import RoadtellError, UsageError
 from roadtell.road.behaviour.models import load_model
-from roadtell.road.detection.detector import load_detector
 
 
 @pytest.fixture
@@ -51,11 +50,3 @@ def test_a_cache_that_cannot_be_written_says_what_to_set(tmp_path, monkeypatch):
     monkeypatch.setenv("ROADTELL_CACHE", str(tmp_path / "file" / "cache"))
     with pytest.raises(RoadtellError, match="set ROADTELL_CACHE"):
         load_model()
-
-
-def test_a_first_run_without_network_says_what_to_do(tmp_path, monkeypatch):
-    monkeypatch.setenv("ROADTELL_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
-    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    with pytest.raises(RoadtellError, match=r"detr-resnet-50.*could not be downloaded.*give its folder"):
-        load_detector()

@@ -1,7 +1,6 @@
 """From float networks to INT8 ones."""
 
 import logging
-import math
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -14,28 +13,13 @@ from roadtell.arrays import Image
 nncf.set_log_level(logging.ERROR)
 
 
-def quantized(
-    network: ov.Model, examples: Sequence[Image], spared_depth: int = 0, products_from: float = math.inf
-) -> ov.Model:
-    """With INT8 convolutions, whose ranges are those met on `examples`. The first `spared_depth` stay in float.
-
-    So do matrix products with no side as long as `products_from`: INT8 attention costs much accuracy and saves little.
-    """
-    narrow = [
-        layer.get_friendly_name()
-        for layer in network.get_ops()
-        if layer.get_type_name() == "MatMul" and max(layer.get_input_shape(1)) < products_from
-    ]
-    kinds = ["Softmax", "MVN", "ScaledDotProductAttention"]
-    in_float = nncf.Scope(types=kinds, names=narrow + _early_layers(network, spared_depth), validate=False)
+def quantized(network: ov.Model, examples: Sequence[Image], spared_depth: int = 0) -> ov.Model:
+    """With INT8 convolutions, whose ranges are those met on `examples`. The first `spared_depth` stay in float."""
+    # INT8 attention and feed-forward layers make boxes less steady, and save no time without VNNI.
+    kinds = ["MatMul", "Softmax", "MVN", "ScaledDotProductAttention"]
+    in_float = nncf.Scope(types=kinds, names=_early_layers(network, spared_depth), validate=False)
     with redirect_stdout(sys.stderr):
-        return nncf.quantize(
-            network,
-            nncf.Dataset(examples),
-            subset_size=len(examples),
-            ignored_scope=in_float,
-            preset=nncf.QuantizationPreset.MIXED if products_from < math.inf else None,
-        )
+        return nncf.quantize(network, nncf.Dataset(examples), subset_size=len(examples), ignored_scope=in_float)
 
 
 def _early_layers(network: ov.Model, depth: int) -> list[str]:

@@ -1,7 +1,6 @@
 """Traces the first-run models into the graphs that come with roadtell. Run by `make graphs`."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
 
 import openvino as ov
@@ -22,10 +21,7 @@ from roadtell.runtime.rounding import with_int8_weights
 from roadtell.runtime.tracing import emptied, to_graph
 from roadtell.runtime.weights import load_network
 
-_IN_INT8: dict[str, Callable[[ov.Model], ov.Model]] = {
-    GRAPH: partial(in_int8, feed_forward_too=True),
-    "siglip_vision": with_int8_weights,
-}
+_IN_INT8: dict[str, Callable[[ov.Model], ov.Model]] = {GRAPH: in_int8, "siglip_vision": with_int8_weights}
 
 
 def sources() -> Iterator[tuple[str, nn.Module, list[Tensor], Path]]:

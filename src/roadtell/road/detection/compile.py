@@ -1,4 +1,4 @@
-"""Turns an object detector into an OpenVINO network in INT8. Runs once per detector."""
+"""Turns an object detector into an OpenVINO network with INT8 convolutions. Runs once per detector."""
 
 import sys
 from pathlib import Path
@@ -25,4 +25,4 @@ def build(name: str, folder: Path) -> None:
     from roadtell.runtime.tracing import to_openvino
 
     module = RoadUserNetwork(name)
-    save_network(in_int8(to_openvino(module, module.example()), feed_forward_too=False), folder)
+    save_network(in_int8(to_openvino(module, module.example())), folder)

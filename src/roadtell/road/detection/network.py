@@ -1,6 +1,5 @@
 """A Transformers object detector as a torch module."""
 
-import math
 from typing import Any
 
 import openvino as ov
@@ -16,7 +15,6 @@ from roadtell.runtime.hub import load_object_detector
 
 INPUT_WIDTH, INPUT_HEIGHT = 640, 256
 DETR_DECODER_LAYERS = 4  # of 6; each was trained to give the whole answer, and the last two hardly change it
-_FEED_FORWARD_WIDTH = 2048
 _CALIBRATION_PICTURES = 12  # more set the ranges no better
 
 
@@ -55,13 +53,12 @@ class RoadUserNetwork(torch.nn.Module):
         return scores @ self.classes, torch.cat([centre - half, centre + half], dim=-1)
 
 
-def in_int8(network: ov.Model, feed_forward_too: bool) -> ov.Model:
-    """Only DETR's feed-forward layers are known to bear it."""
+def in_int8(network: ov.Model) -> ov.Model:
     from roadtell.runtime.rounding import quantized  # slow to import, and a GPU has no use for it
 
     _, height, width, _ = network.input().shape
     pictures = [picture[None] for picture in calibration_pictures(width, height, _CALIBRATION_PICTURES)]
-    return quantized(network, pictures, products_from=_FEED_FORWARD_WIDTH if feed_forward_too else math.inf)
+    return quantized(network, pictures)
 
 
 def on_gpu(name: str) -> GpuNetwork:
