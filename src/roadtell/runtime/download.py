@@ -15,6 +15,8 @@ from roadtell.runtime.cache import cache_root, entry_name
 from roadtell.runtime.model_folder import WEIGHTS_FILE, digest
 
 _TIMEOUT_S = 60
+# Some set this to years, for "never", and that overflows the timer of the client's sockets.
+hub.constants.HF_HUB_ETAG_TIMEOUT = min(hub.constants.HF_HUB_ETAG_TIMEOUT, 86_400)
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ def model_file(name: str, file: str) -> Path:
 
 def _download_part(name: str, revision: str, prefix: str, path: Path) -> None:
     """The hub's client fetches only whole files. What is cut off is kept, and the next try carries on from there."""
-    remote = hub.get_hf_file_metadata(url := hub.hf_hub_url(name, WEIGHTS_FILE, revision=revision))
+    remote = hub.get_hf_file_metadata(url := hub.hf_hub_url(name, WEIGHTS_FILE, revision=revision), timeout=_TIMEOUT_S)
     tensors = hub.parse_safetensors_file_metadata(name, WEIGHTS_FILE, revision=revision).tensors
     wanted = {key: one for key, one in tensors.items() if key.startswith(prefix)}
     first, end = (pick(at for one in wanted.values() for at in one.data_offsets) for pick in (min, max))
