@@ -8,6 +8,7 @@ PYTHON is described in yolo.py. Run this on an idle machine.
 import argparse
 import subprocess
 import sys
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from common import ROADTELL, data_folder, run_measured, save
@@ -36,7 +37,8 @@ def main() -> None:
     work = args.work.resolve()
     work.mkdir(parents=True, exist_ok=True)
     if not (minute := work / "minute.mp4").exists():
-        write_minute(minute)
+        with ProcessPoolExecutor(1) as apart:  # or its memory would count as that of every command
+            apart.submit(write_minute, minute).result()
     short = data_folder() / "road" / "clips" / "taiwan_oncoming.mp4"
     analyze = [*ROADTELL, "analyze", "--out", work / "out"]
     run_measured([*analyze, short])  # fills the cache

@@ -67,7 +67,8 @@ def hub():
 def fetch(home, port, what="part"):
     environment = {
         "HOME": str(home),
-        "HF_ENDPOINT": f"http://127.0.0.1:{port}",
+        "HF_ENDPOINT": f"http://localhost:{port}",
+        "HF_HUB_ETAG_TIMEOUT": "1500000000",  # "never", as some set it
         "PYTHONPATH": os.pathsep.join(sys.path),
     }
     return subprocess.run([sys.executable, "-c", FETCH, what], env=environment, capture_output=True, text=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import huggingface_hub as hub
 from filelock import FileLock
+from huggingface_hub import constants
 from tqdm import tqdm
 
 from roadtell.errors import RoadtellError
@@ -16,7 +17,7 @@ from roadtell.runtime.model_folder import WEIGHTS_FILE, digest
 
 _TIMEOUT_S = 60
 # Some set this to years, for "never", and that overflows the timer of the client's sockets.
-hub.constants.HF_HUB_ETAG_TIMEOUT = min(hub.constants.HF_HUB_ETAG_TIMEOUT, 86_400)
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
 
 
 @dataclass(frozen=True)
