@@ -37,9 +37,9 @@ def installed(python: str, folder: Path, as_wheel: bool) -> dict[str, object]:
     if not as_wheel:
         commands["own activity"] = [*commands["cabin"], "--activity", "yawning"]
     for name, command in commands.items():
-        row[name] = run_measured([folder / "venv" / "bin" / "roadtell", *command, "--out", folder / name])
+        run_measured([folder / "venv" / "bin" / "roadtell", *command, "--out", folder / name])
         events = json.loads((folder / name / "events.json").read_bytes())["events"]
-        row[name] |= {"labels": sorted({one["label"] for one in events}), "cache_mb": size_mb(folder / "cache")}
+        row[name] = {"labels": sorted({one["label"] for one in events}), "cache_mb": size_mb(folder / "cache")}
         row[name]["downloaded_mb"] = size_mb(folder / "cache" / "downloads")
     return row
 
