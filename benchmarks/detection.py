@@ -1,4 +1,4 @@
-"""What INT8 with fewer layers, and the squeezed sky, each cost the detector on real frames, and what they save.
+"""What INT8 and the squeezed sky each cost the detector on real frames, and what they save.
 
 python benchmarks/detection.py WORK_FOLDER
 """
@@ -51,7 +51,7 @@ def frames_with_horizons() -> list[tuple[np.ndarray, float]]:
 def float_detector(folder: Path, input_height: int) -> Detector:
     if not folder.exists():
         folder.mkdir(parents=True)
-        module = RoadUserNetwork(DEFAULT_DETECTOR, input_height, detr_layers=6)
+        module = RoadUserNetwork(DEFAULT_DETECTOR, input_height)
         save_network(to_openvino(module, module.example()), folder)
     return Detector(Network(folder))
 

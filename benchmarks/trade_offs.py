@@ -17,18 +17,18 @@ from common import data_folder, run_measured, save
 
 
 class Way(NamedTuple):
-    decoder_layers: int = 4
+    decoder_layers: int = 6
     rows: int = 256
     average_hz: float = 1.8
     deblocks: bool = True
 
 
 WAYS = {
-    "6 decoder layers": Way(6),
     "as shipped": Way(),
+    "4 layers": Way(4),
     "2 layers, 192 rows": Way(2, 192),
-    "no deblocking": Way(deblocks=False),
-    "0.9 a second": Way(average_hz=0.9),
+    "4 layers, no deblocking": Way(4, deblocks=False),
+    "4 layers, 0.9 a second": Way(4, average_hz=0.9),
 }
 
 
@@ -38,7 +38,8 @@ def build(name: str, folder: str) -> None:
     from roadtell.runtime.building import save_network
     from roadtell.runtime.tracing import to_openvino
 
-    module = RoadUserNetwork(DETR.name, WAYS[name].rows, WAYS[name].decoder_layers)
+    module = RoadUserNetwork(DETR.name, WAYS[name].rows)
+    del module.model.model.decoder.layers[WAYS[name].decoder_layers :]  # each was trained to give the whole answer
     Path(folder).mkdir(parents=True)
     save_network(in_int8(to_openvino(module, module.example())), Path(folder))
 
@@ -67,7 +68,7 @@ def draw(rows: dict[str, dict[str, float]]) -> None:
 
     axes = (figure := new_figure(6.4, 3.6)).subplots()
     for name, row in rows.items():
-        axes.scatter(row["real time"], row["found"], s=90 if name == "as shipped" else 40, label=name)
+        axes.scatter(row["real time"], row["found"], s=140 if name == "as shipped" else 40, label=name)
     axes.axvline(4, color="grey", linestyle=":", label="the aim")
     axes.set(xlabel="times real time, on dense 1080p30 with two cores", ylabel="labelled events found, of 36")
     axes.yaxis.get_major_locator().set_params(integer=True)

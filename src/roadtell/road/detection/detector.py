@@ -12,7 +12,7 @@ from roadtell.runtime.device import Device
 from roadtell.runtime.network import AnyNetwork, Network
 
 DEFAULT_DETECTOR = "facebook/detr-resnet-50"
-_RECIPE = "6"  # raise when compile.py or the shipped graph changes what it builds
+_RECIPE = "7"  # raise when compile.py or the shipped graph changes what it builds
 
 
 class Detector:

@@ -8,13 +8,11 @@ import torch
 from roadtell.errors import RoadtellError
 from roadtell.road.detection.calibration import calibration_pictures
 from roadtell.road.detection.cleanup import CLASS_NAMES
-from roadtell.road.detection.compile import DETR
 from roadtell.runtime.download import model_folder
 from roadtell.runtime.gpu import GpuNetwork, Loaded, gpu_network
 from roadtell.runtime.hub import load_object_detector
 
 INPUT_WIDTH, INPUT_HEIGHT = 640, 256
-DETR_DECODER_LAYERS = 4  # of 6; each was trained to give the whole answer, and the last two hardly change it
 _CALIBRATION_PICTURES = 12  # more set the ranges no better
 
 
@@ -25,11 +23,9 @@ class RoadUserNetwork(torch.nn.Module):
     std: torch.Tensor
     classes: torch.Tensor
 
-    def __init__(self, name: str, input_height: int = INPUT_HEIGHT, detr_layers: int = DETR_DECODER_LAYERS) -> None:
+    def __init__(self, name: str, input_height: int = INPUT_HEIGHT) -> None:
         super().__init__()
         self.model, preprocessing = load_object_detector(model_folder(name))
-        if DETR.is_at(name):
-            del self.model.model.decoder.layers[detr_layers:]
         normalised = preprocessing.get("do_normalize", True)
         for part, plain in (("mean", 0.0), ("std", 1.0)):
             rgb = preprocessing[f"image_{part}"] if normalised else [plain] * 3
