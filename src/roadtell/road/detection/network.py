@@ -13,7 +13,7 @@ from roadtell.runtime.gpu import GpuNetwork, Loaded, gpu_network
 from roadtell.runtime.hub import load_object_detector
 
 INPUT_WIDTH, INPUT_HEIGHT = 640, 256
-_CALIBRATION_PICTURES = 12  # more set the ranges no better
+_CALIBRATION_PICTURES = 12
 
 
 class RoadUserNetwork(torch.nn.Module):
