@@ -6,8 +6,6 @@ from unittest.mock import patch
 
 import pytest
 
-from roadtell.errors import RoadtellError
-
 # Each file goes to one worker, so the longest must start first.
 LONGEST = ("test_cabin_first_run", "test_whole_pipeline", "test_training_on_features", "test_whole_frame_video")
 
@@ -21,11 +19,7 @@ def compile_in_this_process():
     """A process of its own would spend seconds on importing torch. The commands that tests start still have one."""
 
     def build(module, source, folder):
-        try:
-            import_module(module).build(source, folder)
-        except RoadtellError:
-            shutil.rmtree(folder)
-            raise
+        import_module(module).build(source, folder)
 
     with patch("roadtell.runtime.cache._run_builder", build):
         yield

@@ -106,6 +106,7 @@ def test_the_command_passes_that_on_from_the_process_that_compiles(tmp_path):
     done = subprocess.run(command, env=environment, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 1 and "Traceback" not in done.stderr
     assert "error: facebook/detr-resnet-50: not a folder, and it could not be downloaded" in done.stderr
+    assert "give its folder" in done.stderr
 
 
 def test_a_home_that_cannot_be_written_names_the_way_out(hub, tmp_path, monkeypatch):

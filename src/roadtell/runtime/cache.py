@@ -51,7 +51,11 @@ def built_once(entry: str, builder_module: str, source: str) -> Path:
             if not folder.is_dir():
                 shutil.rmtree(scratch, ignore_errors=True)
                 scratch.mkdir()
-                _run_builder(builder_module, source, scratch)
+                try:
+                    _run_builder(builder_module, source, scratch)
+                except RoadtellError:
+                    shutil.rmtree(scratch, ignore_errors=True)
+                    raise
                 scratch.replace(folder)
     except OSError as error:
         raise RoadtellError(
@@ -67,7 +71,6 @@ def _run_builder(module: str, source: str, folder: Path) -> None:
     done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
     if done.returncode == 0:
         return
-    shutil.rmtree(folder, ignore_errors=True)
     if done.returncode == BUILD_REFUSED:
         raise RoadtellError(done.stdout.splitlines()[-1])
     raise RoadtellError(f"{source[:200]}: compiling stopped with status {done.returncode}; see the messages above")
