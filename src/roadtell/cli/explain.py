@@ -22,10 +22,8 @@ def run(args: argparse.Namespace) -> int:
     from roadtell.analysis.explanation import explain
     from roadtell.events.types import CabinExplanation, Explanation
     from roadtell.report import wording
-    from roadtell.report.charts import import_meanwhile
     from roadtell.report.explanations import table, write_explanation
 
-    import_meanwhile()
     found = explain(**given(args, "out"))
     picture = write_explanation(args.out, found)
     moment = f"{found.video} at {wording.clock(found.time_s, 1)}"

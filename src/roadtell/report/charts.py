@@ -1,9 +1,7 @@
 """Matplotlib figures that need no display and leave no global state."""
 
 import warnings
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 from typing import TYPE_CHECKING
 
 from roadtell.files import atomic_path
@@ -11,18 +9,11 @@ from roadtell.files import atomic_path
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-DPI = 110
-
 
 def new_figure(width_in: float, height_in: float) -> Figure:
     from matplotlib.figure import Figure  # half a second that most commands can do without
 
-    return Figure((width_in, height_in), dpi=DPI, layout="constrained")
-
-
-def import_meanwhile() -> None:
-    """For a command that will draw once its models have run, which leave Python's lock free."""
-    Thread(target=import_module, args=["matplotlib.figure"]).start()
+    return Figure((width_in, height_in), dpi=110, layout="constrained")
 
 
 def save_figure(figure: Figure, path: Path) -> None:

@@ -2,23 +2,23 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
 
+from roadtell.arrays import Image
 from roadtell.events.types import CabinExplanation, Explanation
-from roadtell.files import held_folder, write_json
+from roadtell.files import atomic_path, held_folder, write_json
 from roadtell.report import wording
 from roadtell.report.cabin_explanations import draw_cabin_explanation
-from roadtell.report.charts import DPI, new_figure, save_figure
 from roadtell.report.pictures import RANK_COLOURS, with_ranked_boxes
 from roadtell.video.reader import pictures_at
 
 FORMAT = 1
 _PIXELS = 1280 * 720
 _MAX_LABELS = 7
-_WIDTH_PX, _MAX_HEIGHT_PX, _ROW_PX, _TITLE_PX, _MARGIN_PX = 1200, 880, 33, 36, 8
+_WIDTH_PX, _MAX_HEIGHT_PX, _ROW_PX, _TEXT_PX = 1200, 880, 33, 15
+_WHITE, _RULE = (255, 255, 255), (217, 217, 217)
 
 
 def write_explanation(folder: Path, explanation: Explanation | CabinExplanation) -> Path:
@@ -60,24 +60,30 @@ def _draw(explanation: Explanation, path: Path) -> None:
     agents = [one.agent for one in explanation.vehicles[: len(RANK_COLOURS)]]
     image = with_ranked_boxes(image, agents, image.shape[1] / explanation.width)
     rows = table(explanation)[: len(agents) + 2]
-    # Placed by pixels, since Matplotlib takes half a second to lay out and rescale a picture.
-    table_px = _ROW_PX * len(rows)
-    width_px, height_px = _WIDTH_PX + 2 * _MARGIN_PX, table_px + image.shape[0] + 2 * _MARGIN_PX + _TITLE_PX
-    figure = new_figure(width_px / DPI, height_px / DPI)
-    figure.set_layout_engine(None)
-    figure.figimage(image[..., ::-1], (width_px - image.shape[1]) // 2, table_px + 2 * _MARGIN_PX)
     moment = f"{Path(explanation.video).name} at {wording.clock(explanation.time_s, 1)}"
-    title = f"{moment}, vehicles ranked by {explanation.label}".encode(errors="replace").decode()
-    figure.suptitle(title, y=1 - _MARGIN_PX / height_px, parse_math=False)
-    below: Any = figure.add_axes(
-        (_MARGIN_PX / width_px, _MARGIN_PX / height_px, _WIDTH_PX / width_px, table_px / height_px)
-    )
-    drawn = below.table(rows, bbox=(0, 0, 1, 1), cellLoc="center", colWidths=[1.6] + [1] * (len(rows[0]) - 1))
-    drawn.auto_set_font_size(False)
-    for (row, column), cell in drawn.get_celld().items():
-        cell.set(edgecolor="0.85")
-        cell.set_text_props(parse_math=False, fontsize=9, fontweight="bold" if column == 1 or row == 0 else "normal")
-        if column == 0 and row >= 2:
-            cell.set(facecolor=np.array(RANK_COLOURS[row - 2][::-1]) / 255)
-    below.set_axis_off()
-    save_figure(figure, path)
+    spare_px = _WIDTH_PX - image.shape[1]
+    # Drawn with OpenCV, since Matplotlib takes a second to load and lay out what is only a picture and a table.
+    strips = [
+        _cell(f"{moment}, vehicles ranked by {explanation.label}", _WIDTH_PX, _WHITE, is_bold=True),
+        cv2.copyMakeBorder(image, 0, 0, spare_px // 2, spare_px - spare_px // 2, cv2.BORDER_CONSTANT, value=_WHITE),
+        *(_row(cells, number) for number, cells in enumerate(rows)),
+    ]
+    with atomic_path(path) as scratch:
+        scratch.write_bytes(cv2.imencode(".png", np.vstack(strips))[1].tobytes())
+
+
+def _row(cells: list[str], number: int) -> Image:
+    """After the heading and the scores as they are, each has its vehicle's colour."""
+    width_px = int(_WIDTH_PX / (len(cells) + 0.6))
+    colour = RANK_COLOURS[number - 2] if number >= 2 else _WHITE
+    name = _cell(cells[0], _WIDTH_PX - width_px * (len(cells) - 1), colour, is_bold=False)
+    scores = (_cell(text, width_px, _WHITE, number == 0 or at == 0) for at, text in enumerate(cells[1:]))
+    return np.hstack([name, *scores])
+
+
+def _cell(text: str, width_px: int, colour: tuple[int, int, int], is_bold: bool) -> Image:
+    cell, font = np.full((_ROW_PX, width_px, 3), colour, np.uint8), cv2.FontFace("sans")
+    text, weight = text.encode(errors="replace").decode(), 600 if is_bold else 400
+    text_px = cv2.getTextSize((0, 0), text, (0, 0), font, _TEXT_PX, weight)[2]
+    cv2.putText(cell, text, (max((width_px - text_px) // 2, 2), _ROW_PX * 2 // 3), (0, 0, 0), font, _TEXT_PX, weight)
+    return cv2.rectangle(cell, (0, 0), (width_px, _ROW_PX), _RULE)

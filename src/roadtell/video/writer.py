@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 
 import av
+import cv2
 
 from roadtell.arrays import Image
 from roadtell.errors import RoadtellError
@@ -46,7 +47,12 @@ def open_writer(
                 # Halved colour planes, which every player takes, need even sides.
                 stream.cctx.pix_fmt = "yuv444p" if stream.cctx.width % 2 or stream.cctx.height % 2 else "yuv420p"
                 stream.cctx.time_base = time_base
-            picture = av.VideoFrame.from_ndarray(image, "bgr24")
+            if stream.cctx.pix_fmt == "yuv420p" and not (image.shape[0] % 2 or image.shape[1] % 2):
+                # OpenCV converts several times as fast as the encoder would.
+                planes: Image = cv2.cvtColor(image, cv2.COLOR_BGR2YUV_I420)
+                picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
+            else:
+                picture = av.VideoFrame.from_ndarray(image, "bgr24")
             picture.pts, picture.time_base = count if time_s is None else round(time_s / time_base), time_base
             container.mux(stream.encode(picture))
             count += 1
