@@ -12,12 +12,12 @@ function gapGroup(kind, reason, figure, lines) {
 function showGaps() {
   const kinds = { failed: "Not analysed", partial: "Read in part", ok: "Note" };
   const files = Object.entries(kinds).flatMap(([status, kind]) =>
-    [...grouped(data.videos.filter((video) => video.status === status && video.cause), (video) => video.cause)]
+    [...Map.groupBy(data.videos.filter((video) => video.status === status && video.cause), (video) => video.cause)]
       .map(([cause, videos]) => gapGroup(kind, cause, count(videos.length, "file"), videos.map((video) => video.path))));
-  const stretches = [...grouped(footage.flatMap((video) => video.unknown.map((one) => ({ ...one, video }))), (one) => one.reason)]
+  const stretches = [...Map.groupBy(footage.flatMap((video) => video.unknown.map((one) => ({ ...one, video }))), (one) => one.reason)]
     .map(([reason, own]) => gapGroup("Not judged", reason, duration(sum(own, (one) => one.end_s - one.start_s)),
       own.map((one) => `${one.video.name}, ${clock(one.start_s)} to ${clock(Math.round(one.end_s))}`)));
-  const skipped = [...grouped(data.skipped, (one) => one.reason.split(":")[0])]
+  const skipped = [...Map.groupBy(data.skipped, (one) => one.reason.split(":")[0])]
     .map(([reason, own]) => gapGroup("Skipped", reason, count(own.length, "file"), own.map((one) => one.path)));
   const all = [...files, ...stretches, ...skipped];
   show(byId("gaps"), el("h2", {}, "Not analysed"),

@@ -21,7 +21,7 @@ function tiles(kept) {
   const cameras = ["road", "cabin"].filter((camera) => seconds(footage, "counted_s", camera) > 0);
   const bad = data.videos.filter((video) => video.status !== "ok"), blind_s = sum(footage, (video) => video.counted_s - video.judged_s);
   const causes = [...bad.map((video) => video.cause), ...footage.flatMap((video) => video.unknown.map((stretch) => stretch.reason))];
-  const [commonest, ...rarer] = [...grouped(causes, (cause) => cause).values()].sort((one, other) => other.length - one.length);
+  const [commonest, ...rarer] = [...Map.groupBy(causes, (cause) => cause).values()].sort((one, other) => other.length - one.length);
   const tally = (list) => `${number(list.filter((event) => event.severity === "critical").length)} critical, ${count(list.filter((event) => event.severity === "warning").length, "warning")}`;
   return el("div", { class: "tiles" },
     tile("#trips", "Analysed", duration(drivenSeconds(footage)), "", joined(...cameras.map((camera) => `${camera} ${duration(seconds(footage, "counted_s", camera))}`), km >= 0.05 && `${number(km, km < 10 ? 1 : 0)} km by GPS`)),
@@ -34,7 +34,7 @@ function tiles(kept) {
 
 function kindsTable(group, kept) {
   const camera = group === "cabin" ? "cabin" : "road", own = kept.filter((event) => event.group === group);
-  const kinds = [...grouped(own, (event) => event.kind)].sort((one, other) => one[1][0].rank - other[1][0].rank);
+  const kinds = [...Map.groupBy(own, (event) => event.kind)].sort((one, other) => one[1][0].rank - other[1][0].rank);
   const judged_s = seconds(footage, "judged_s", camera), isJudged = perHour([], judged_s) != null;
   const row = ([kind, list]) => el("tr", {},
     el("th", { scope: "row" }, el("a", { href: "#review", onclick: () => setFilters({ group, kind }) }, title(kind))),

@@ -3,12 +3,12 @@
 const WEEKS_SHOWN = 12;
 
 function peopleTable(role) {
-  const byName = grouped(footage, (video) => video[role]), kept = grouped(standing(data.events), (event) => event.video[role]);
+  const byName = Map.groupBy(footage, (video) => video[role]), kept = Map.groupBy(standing(data.events), (event) => event.video[role]);
   if (![...byName.keys()].some(Boolean)) return null;
   const [first, last] = bounds(footage.map(weekOf).filter((week) => week != null));
   const weeks = Array.from({ length: Math.min(last - first + 1, WEEKS_SHOWN) }, (_, back) => last - back).reverse();
   const rows = [...byName].map(([name, videos]) => {
-    const list = kept.get(name) ?? [], filmed = grouped(videos, weekOf), found = grouped(list, (event) => weekOf(event.video));
+    const list = kept.get(name) ?? [], filmed = Map.groupBy(videos, weekOf), found = Map.groupBy(list, (event) => weekOf(event.video));
     const series = [ourRate, theirRate].map((measure) => ({
       all: measure(list, videos),
       weekly: weeks.map((week) => [mondayOf(week), measure(found.get(week) ?? [], filmed.get(week) ?? [])]),

@@ -9,7 +9,7 @@ const seconds = (videos, key, camera) => sum(videos, (video) => (video.camera ==
 
 // Two cameras that film one drive are one drive's worth of hours.
 const drivenSeconds = (videos, key = "counted_s") =>
-  sum([...grouped(videos, (video) => video.trip).values()], (own) => Math.max(seconds(own, key, "road"), seconds(own, key, "cabin")));
+  sum([...Map.groupBy(videos, (video) => video.trip).values()], (own) => Math.max(seconds(own, key, "road"), seconds(own, key, "cabin")));
 
 // Null if nothing was judged, since that is not a rate of nought.
 const perHour = (list, judged_s) => (judged_s > 0.05 ? (3600 * list.length) / judged_s : null);

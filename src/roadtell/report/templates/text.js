@@ -19,11 +19,6 @@ const svgEl = (tag, attributes = {}, ...children) =>
 const show = (node, ...children) => (node.replaceChildren(), filled(node, {}, children));
 
 const sum = (items, value) => items.reduce((total, item) => total + value(item), 0);
-function grouped(items, key) {
-  const groups = new Map();
-  for (const item of items) groups.get(key(item))?.push(item) ?? groups.set(key(item), [item]);
-  return groups;
-}
 
 const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 const title = (label) => capital(label.replaceAll("_", " "));

@@ -24,7 +24,7 @@ function loadVerdicts() {
   });
   for (const verdict of found.sort((one, other) => decidedAt(one) - decidedAt(other))) verdicts.set(verdict.event, verdict);
   // Other thresholds or another model move an event a little, and its verdict goes with it.
-  const homeless = grouped([...verdicts.values()].filter((one) => !events.has(one.event)), (one) => one.recording);
+  const homeless = Map.groupBy([...verdicts.values()].filter((one) => !events.has(one.event)), (one) => one.recording);
   for (const event of data.events) {
     const fitting = [verdicts.get(event.id), ...(homeless.get(event.video.recording) ?? []).filter((one) => isSameMoment(one, event))];
     applyVerdict(event, fitting.filter(Boolean).sort((one, other) => decidedAt(other) - decidedAt(one))[0]);

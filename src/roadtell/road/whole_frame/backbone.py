@@ -1,7 +1,6 @@
 """A backbone chosen by name, checkpoint or folder, and run."""
 
 import json
-import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -59,9 +58,9 @@ class Backbone:
         target = folder / BACKBONE_FOLDER
         if self.own_weights is None or self.own_weights.resolve() == target.resolve():
             return
-        for name in (CONFIG_FILE, WEIGHTS_FILE):
+        for name, content in self.own_files().items():
             with atomic_path(target / name) as scratch:
-                shutil.copyfile(self.own_weights / name, scratch)
+                scratch.write_bytes(content)
 
     def own_files(self) -> dict[str, bytes]:
         folder = self.own_weights
