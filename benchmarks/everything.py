@@ -37,6 +37,7 @@ class Row:
     baseline_commands: list[Command]
     prepare: Callable[[], object] = lambda: None
     by: str = "wall_s"
+    growth: int = 12  # of its input, from the baseline of an hour to the hour
 
 
 def rows(size: str, work: Path, peer: str) -> Iterator[Row]:
@@ -92,11 +93,13 @@ def drive_rows(count: int, out: Path, drives: Path) -> Iterator[Row]:
             run_measured([*ROADTELL, "simulate", drives, "--drives", str(count)])
 
     cli = ["simulate", out, "--drives", str(count)]
-    yield Row("simulate", cli, None, *on_one_core(cli))
+    yield Row("simulate", cli, None, *on_one_core(cli), growth=3)
     cli = ["train", "agents", drives, "--out", out, "--epochs", "1"]
-    yield Row("train", cli, f"train('agents', {str(drives)!r}, {str(out)!r}, epochs=1)", *on_one_core(cli), simulate)
-    cli = ["evaluate", "agents", drives]
-    yield Row("evaluate", cli, f"evaluate('agents', {str(drives)!r})", *on_one_core(cli), simulate)
+    api = f"train('agents', {str(drives)!r}, {str(out)!r}, epochs=1)"
+    yield Row("train", cli, api, *on_one_core(cli), simulate, growth=3)
+    # Only the training part grows from 30 drives to 90.
+    cli, api = ["evaluate", "agents", drives, "--part", "train"], f"evaluate('agents', {str(drives)!r}, part='train')"
+    yield Row("evaluate", cli, api, *on_one_core(cli), simulate, growth=7)
 
 
 def measured(row: Row, work: Path, commands: list[Command]) -> dict[str, float]:
@@ -129,8 +132,7 @@ def figures(row: Row, size: str, work: Path, peer: str) -> dict[str, object]:
         route, command = next(iter(routes(row).items()))
         short = next(one for one in rows("5min", inputs(work, "5min"), peer) if one.feature == row.feature)
         baseline = measured(short, work / "5min", [routes(short)[route]])
-        times = DRIVES["hour"] / DRIVES["5min"] if row.baseline == "the same on one core" else 12
-        baseline |= {"s": round(times * baseline["s"], 2), "is": f"{times:g} times a part of it"}
+        baseline |= {"s": round(row.growth * baseline["s"], 2), "is": f"{row.growth} times a part of it"}
         ours = {route: measured(row, work / size, [command])}
     else:
         if (key := (repr(row.baseline_commands), row.by)) not in _BASELINES:
